@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 from simstudy import checks
 from simstudy.engine.files import StrPath
 from simstudy.engine.grid import locate
-from simstudy.engine.reading import Saved
-from simstudy.engine.sweep import Sweep, is_sweep, join
+from simstudy.engine.results.reading import Saved
+from simstudy.engine.results.sweep import Sweep, is_sweep, join
 from simstudy.errors import InputError
 from simstudy.expected import with_expected_error
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from simstudy import checks
 from simstudy.engine.job import Job
-from simstudy.engine.plan import Plan
+from simstudy.engine.run.plan import Plan
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -13,9 +13,9 @@ from simstudy import checks
 from simstudy.engine.files import StrPath
 from simstudy.engine.grid import Grid
 from simstudy.engine.job import Job
-from simstudy.engine.names import RESERVED
-from simstudy.engine.stacking import not_a_dict
-from simstudy.engine.work import Cell, Outcome, Part
+from simstudy.engine.results.names import RESERVED
+from simstudy.engine.run.stacking import not_a_dict
+from simstudy.engine.work import Cell, Part, Values
 from simstudy.errors import SettingError, suggest
 from simstudy.settings import describe
 from simstudy.streams import Stream
@@ -144,7 +144,7 @@ class _SimulationCell(Cell):
         """What the function returns."""
         return self._call(self._stream.at(replicate))
 
-    def _compute(self, replicate: int) -> Outcome:
+    def _compute(self, replicate: int) -> Values:
         return _snapshot(self._call(self._stream.at(replicate)))
 
 
@@ -152,7 +152,7 @@ def _part(label: str, identity: dict[str, Any], compute: Function, position: dic
     return Part(label, identity, compute, position, foreign=True, reports_status=False)
 
 
-def _analyse(analysis: Function, stream: Stream, drawn: tuple[int, Any]) -> Outcome:
+def _analyse(analysis: Function, stream: Stream, drawn: tuple[int, Any]) -> Values:
     replicate, data = drawn
     # A copy, so that an analysis that sorts or centres in place does not change what the others see.
     return _snapshot(
@@ -160,7 +160,7 @@ def _analyse(analysis: Function, stream: Stream, drawn: tuple[int, Any]) -> Outc
     )
 
 
-def _snapshot(outcome: Any) -> Outcome:
+def _snapshot(outcome: Any) -> Values:
     """A copy, since the function may fill the same dict or array again in the next replicate."""
     if type(outcome) is dict and _IMMUTABLE.issuperset(map(type, outcome.values())):
         return outcome.copy()

@@ -6,7 +6,7 @@ import simstudy
 from simstudy.cli import jobs, outputs
 from simstudy.cli.request import Request
 from simstudy.datafile import Columns, read_columns
-from simstudy.engine import netcdf
+from simstudy.engine.results import netcdf
 from simstudy.errors import SettingError, suggest
 from simstudy.settings import parameters
 

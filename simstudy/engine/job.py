@@ -6,16 +6,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from simstudy import checks
-from simstudy.engine import folder, netcdf, plan, replay, upkeep
-from simstudy.engine.assembly import assemble
 from simstudy.engine.files import StrPath
-from simstudy.engine.fingerprint import Fingerprinter
-from simstudy.engine.options import Options, seconds_in
-from simstudy.engine.plan import Plan
+from simstudy.engine.identity.fingerprint import Fingerprinter
+from simstudy.engine.identity.request import Request
 from simstudy.engine.progress import say
-from simstudy.engine.request import Request
-from simstudy.engine.runner import described, execute
-from simstudy.engine.work import Cell, Outcome
+from simstudy.engine.results import netcdf
+from simstudy.engine.results.assembly import assemble
+from simstudy.engine.run import plan, replay
+from simstudy.engine.run.options import Options, seconds_in
+from simstudy.engine.run.plan import Plan
+from simstudy.engine.run.runner import described, execute
+from simstudy.engine.store import folder, upkeep
+from simstudy.engine.work import Cell, Values
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -130,7 +132,7 @@ class Job(ABC):
         seconds = 3600.0 if time_limit is None else seconds_in("time_limit", time_limit)
         return plan.plan(self, precision, mcse, pilot, seconds, Options(n_jobs, progress=progress))
 
-    def replay(self, cell: int | Mapping[str, Any], replicate: int) -> dict[str, Outcome]:
+    def replay(self, cell: int | Mapping[str, Any], replicate: int) -> dict[str, Values]:
         """Run one replicate in this process and return each part's values. A failure raises.
 
         `cell` is an index in C order over the grid, or values such as `{"n": 50}`.

@@ -16,7 +16,7 @@ class Status(IntEnum):
 
 #: Named numbers, booleans, arrays or DataArrays. Two names are reserved, for a part that covers several
 #: positions of which only some have values: "status" (an array of `Status`) and "message" (a list of str).
-Outcome = Mapping[str, Any]
+Values = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Part:
     #: A role that starts with "_" decides reuse, but does not key NumPy's global generator.
     identity: Mapping[str, Any]
     #: Turns what `Cell.draw` returned into values. It may raise; `NotApplicable` is no failure.
-    compute: Callable[[Any], Outcome]
+    compute: Callable[[Any], Values]
     #: Where the values go in the results. An int is one position. A list of positions makes that dimension
     #: the leading axis of every value; at most one dimension has a list.
     position: Mapping[str, int | Sequence[int]] = field(default_factory=dict)

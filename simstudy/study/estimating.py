@@ -9,7 +9,7 @@ from simstudy.core.answers import Checked, without_gaps
 from simstudy.core.fit import Gap, Note
 from simstudy.core.method import is_built_in
 from simstudy.core.problem import Values
-from simstudy.engine.work import Outcome, Status
+from simstudy.engine.work import Status
 from simstudy.streams import Stream
 from simstudy.study.replicate import Pair, Replicate, Subject
 
@@ -24,7 +24,7 @@ class Estimating:
         self.method = method if is_built_in(method) else Checked(method)
         self.counts_separation = isinstance(subject, Subject) and subject.estimator.classifier
 
-    def __call__(self, replicate: Replicate) -> Outcome:
+    def __call__(self, replicate: Replicate) -> Values:
         rng = _UNUSED if self.stream is None else self.stream.at(replicate.index)
         values, notes = replicate.problem(self.subject).run(self.method, rng)
         if self.counts_separation:

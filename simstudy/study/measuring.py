@@ -9,7 +9,6 @@ from simstudy.core.data import Array
 from simstudy.core.fit import Gap
 from simstudy.core.problem import Problem, Values
 from simstudy.core.truth import Measured, Truth, mean_with_error
-from simstudy.engine.work import Outcome
 from simstudy.errors import NotApplicable
 from simstudy.study.estimating import with_notes
 from simstudy.study.replicate import Pair, Replicate, Subject
@@ -21,7 +20,7 @@ class Measuring:
     def __init__(self, subject: Subject | Pair, truths: Collection[str], keep_support: bool) -> None:
         self.subject, self.truths, self.keep_support = subject, truths, keep_support
 
-    def __call__(self, replicate: Replicate) -> Outcome:
+    def __call__(self, replicate: Replicate) -> Values:
         problem = replicate.problem(self.subject)
         try:
             values = self._truths(problem, replicate.truth) if replicate.truth else {}

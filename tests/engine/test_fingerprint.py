@@ -9,7 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeRegressor
 
 import simstudy as ss
-from simstudy.engine.fingerprint import Fingerprinter
+from simstudy.engine.identity.fingerprint import Fingerprinter
 from simstudy.settings import Component
 
 MODEL = """
@@ -85,7 +85,7 @@ def test_another_process_agrees(project):
         "check",
         f"""
         from model import Model
-        from simstudy.engine.fingerprint import Fingerprinter
+        from simstudy.engine.identity.fingerprint import Fingerprinter
         prints = Fingerprinter()
         prints.facets({{"first": __import__("model").even}})
         assert prints.facets({{"it": {{"nested": [Model()]}}}}) == {here!r}

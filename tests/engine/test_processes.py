@@ -11,8 +11,8 @@ import pytest
 import xarray as xr
 
 import simstudy as ss
-from simstudy.engine import dispatch
 from simstudy.engine.job import Job
+from simstudy.engine.run import dispatch
 from simstudy.engine.work import Cell, Part
 
 SLOW = """

@@ -8,8 +8,8 @@ from scipy import stats
 from threadpoolctl import threadpool_info
 
 import simstudy as ss
-from simstudy.engine.ledger import EverythingFailed
-from simstudy.engine.memory import TooLarge
+from simstudy.engine.results.memory import TooLarge
+from simstudy.engine.run.ledger import EverythingFailed
 from simstudy.errors import InputError, SettingError
 from simstudy.streams import Stream
 

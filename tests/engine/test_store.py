@@ -13,7 +13,8 @@ import pytest
 import xarray as xr
 
 import simstudy as ss
-from simstudy.engine import netcdf, spans
+from simstudy.engine.results import netcdf
+from simstudy.engine.store import spans
 from simstudy.errors import InputError
 
 FIXTURE = Path(__file__).with_name("format_1")

@@ -5,7 +5,7 @@ import numpy as np
 import xarray as xr
 
 import simstudy as ss
-from simstudy.engine import netcdf
+from simstudy.engine.results import netcdf
 
 
 def noisy(rng, n, snr, rho=0):

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from simstudy.engine.folder import REQUEST, RESULTS
 from simstudy.engine.grid import Grid
-from simstudy.engine.reading import Saved
+from simstudy.engine.results.reading import Saved
+from simstudy.engine.store.folder import REQUEST, RESULTS
 from simstudy.engine.work import Status
 from simstudy.errors import InputError
 

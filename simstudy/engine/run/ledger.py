@@ -4,12 +4,12 @@ import time
 from collections import Counter
 from typing import Any
 
-from simstudy.engine.blocks import Block, Done
-from simstudy.engine.memory import Footprint
-from simstudy.engine.names import Names
-from simstudy.engine.records import Record
-from simstudy.engine.request import Request, Site, Slot
-from simstudy.engine.store import Memory
+from simstudy.engine.identity.request import CellSpec, PartSpec, Request
+from simstudy.engine.results.memory import Footprint
+from simstudy.engine.results.names import Names
+from simstudy.engine.run.blocks import Block, Done
+from simstudy.engine.store.records import Record
+from simstudy.engine.store.store import Memory
 from simstudy.engine.work import Status
 from simstudy.errors import InputError
 
@@ -51,10 +51,10 @@ class Ledger:
         return _TRIAL_REPLICATES if self.hopeless or not self.computed else None
 
     def accept(self, block: Block, done: Done) -> None:
-        site = self.request.sites[block.cell]
+        cell = self.request.cells[block.cell]
         for index, records in zip(block.parts, done.records, strict=True):
             for record in records:
-                self._accept(site, site.slots[index], record)
+                self._accept(cell, cell.parts[index], record)
         self.cpu_seconds += done.cpu_seconds
         self.computed += (count := (done.stop - block.start) * len(block.parts))
         if not self.proven:
@@ -67,44 +67,44 @@ class Ledger:
         enough = (
             _TRIAL_REPLICATES if time.monotonic() - self._began < _TRIAL_SECONDS else _SLOW_TRIAL_REPLICATES
         )
-        sites = self.request.sites
+        cells = self.request.cells
         if all(
-            not left or self._tried[cell] >= enough * len(sites[cell].slots)
+            not left or self._tried[cell] >= enough * len(cells[cell].parts)
             for cell, left in self._untried.items()
         ):
             raise EverythingFailed(f"Every replicate failed, so the run stopped. {self._main_failure}")
 
-    def _accept(self, site: Site, slot: Slot, record: Record) -> None:
+    def _accept(self, cell: CellSpec, part: PartSpec, record: Record) -> None:
         for column in record.columns:
             if (
-                shape := (column.name, slot.prefix, column.axes, column.values.shape[2:])
+                shape := (column.name, part.prefix, column.axes, column.values.shape[2:])
             ) not in self._shapes:
                 self._shapes.add(shape)
-                self._names.check(slot, column)
-                self.footprint.include(slot, record)
+                self._names.check(part, column)
+                self.footprint.include(part, record)
                 if self._collect:
                     self.footprint.check()
-        main = slot.prefix == self.request.main_prefix
+        main = part.prefix == self.request.main_prefix
         if record.messages and (failed := record.failed):
             self.failed += failed
             if not self.first_failure or (main and not self._main_failure):
-                self.first_failure = describe_failure(self.request, site, slot, record)
+                self.first_failure = describe_failure(self.request, cell, part, record)
                 self._main_failure = self.first_failure * main
         self.proven = self.proven or (main and bool((record.status == Status.OK).any()))
-        self.store.add(slot.key, record)
+        self.store.add(part.key, record)
 
 
-def describe_failure(request: Request, site: Site, slot: Slot, record: Record) -> str:
+def describe_failure(request: Request, cell: CellSpec, part: PartSpec, record: Record) -> str:
     """A record's first failure, and how to see its traceback."""
     failed = (record.status == Status.FAILED).ravel()
     texts = ((index, text) for text, indices in record.messages.items() for index in indices if failed[index])
     index, text = min(texts, default=(int(failed.argmax()), "no message"))
-    cell, replicate = request.number(site), record.start + index // record.status.shape[1]
+    number, replicate = request.number(cell), record.start + index // record.status.shape[1]
     command = request.frame.attrs.get("command")
     replay = (
-        f"{command} action=replay cell={cell} replicate={replicate}"
+        f"{command} action=replay cell={number} replicate={replicate}"
         if command
-        else f".replay({cell}, {replicate})"
+        else f".replay({number}, {replicate})"
     )
-    place = ", ".join(filter(None, [slot.label, request.name(site), f"replicate {replicate}"]))
+    place = ", ".join(filter(None, [part.label, request.name(cell), f"replicate {replicate}"]))
     return f"The first failure ({place}):\n  {text}\nFor its traceback: {replay}"

@@ -8,21 +8,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from simstudy.engine import folder, spans
-from simstudy.engine.backlog import Backlog, blocks_for
-from simstudy.engine.blocks import Block
-from simstudy.engine.dispatch import Dispatcher
-from simstudy.engine.fingerprint import Fingerprinter
-from simstudy.engine.isolation import isolated
-from simstudy.engine.ledger import Ledger
-from simstudy.engine.options import Options
-from simstudy.engine.pools import LocalPool, Pool, allotted_cores
+from simstudy.engine.identity.fingerprint import Fingerprinter
+from simstudy.engine.identity.provenance import provenance
+from simstudy.engine.identity.request import Request
 from simstudy.engine.progress import Progress, duration, say
-from simstudy.engine.provenance import provenance
-from simstudy.engine.reasons import reasons
-from simstudy.engine.request import Request
-from simstudy.engine.signals import Interrupted, Signals
-from simstudy.engine.store import Memory, Store
+from simstudy.engine.run.backlog import Backlog, blocks_for
+from simstudy.engine.run.blocks import Block
+from simstudy.engine.run.dispatch import Dispatcher
+from simstudy.engine.run.isolation import isolated
+from simstudy.engine.run.ledger import Ledger
+from simstudy.engine.run.options import Options
+from simstudy.engine.run.pools import LocalPool, Pool, allotted_cores
+from simstudy.engine.run.signals import Interrupted, Signals
+from simstudy.engine.store import folder, spans
+from simstudy.engine.store.reasons import reasons
+from simstudy.engine.store.store import Memory, Store
 from simstudy.engine.work import Cell, Status
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ class Run:
         lines = [f"Computed {computed:,} and reused {self.reused:,} results in {seconds}."]
         failed = self.ledger.failed
         if results is not None:
-            statuses = {slot.prefix + "status" for _, slot in self.request.slots()}
+            statuses = {part.prefix + "status" for _, part in self.request.parts()}
             failed = sum(int((results[name].values == Status.FAILED).sum()) for name in statuses)
         if failed:
             lines.append(
@@ -84,12 +84,12 @@ def execute(frame: "xr.Dataset", replicates: int, cells: Sequence[Cell], options
     store = _open_store(request, shares, options.store, options) if options.store else Memory()
     blocks: list[Block] = []
     reused = 0
-    for cell, (site, share) in enumerate(zip(request.sites, shares, strict=True)):
-        missing = [spans.without(share, store.covered(slot.key)) for slot in site.slots]
-        blocks += blocks_for(cell, missing)
+    for index, (cell, share) in enumerate(zip(request.cells, shares, strict=True)):
+        missing = [spans.without(share, store.covered(part.key)) for part in cell.parts]
+        blocks += blocks_for(index, missing)
         reused += spans.total(share) * len(missing) - sum(map(spans.total, missing))
     stored = (
-        slot for _, slot in request.slots() if slot.prefix == request.main_prefix and store.covered(slot.key)
+        part for _, part in request.parts() if part.prefix == request.main_prefix and store.covered(part.key)
     )
     # A small shard may hold only failures by chance.
     proven = any(stored) or options.shards > max(1, replicates / 20)
@@ -105,9 +105,9 @@ def execute(frame: "xr.Dataset", replicates: int, cells: Sequence[Cell], options
 def _open_store(request: Request, shares: list[list[spans.Span]], path: Path, options: Options) -> Store:
     store = Store(path)
     wanted: dict[str, list[spans.Span]] = {}
-    for site, share in zip(request.sites, shares, strict=True):
-        for slot in site.slots:
-            wanted[slot.key] = spans.merged(wanted.get(slot.key, []) + share)
+    for cell, share in zip(request.cells, shares, strict=True):
+        for part in cell.parts:
+            wanted[part.key] = spans.merged(wanted.get(part.key, []) + share)
     store.verify(wanted)
     for file in sorted(store.damaged):
         say(f"{file} is damaged; its work is recomputed.")
@@ -146,7 +146,7 @@ def _workers(cells: Sequence[Cell], prints: Fingerprinter, options: Options) -> 
     """The pool, and the cores to fill if this process may compute too, else 0."""
 
     def pack() -> bytes:
-        from simstudy.engine import worker
+        from simstudy.engine.run import worker
 
         for cell in cells:  # to learn which modules are the user's
             for identity in (cell.identity, *(part.identity for part in cell.parts)):
@@ -154,7 +154,7 @@ def _workers(cells: Sequence[Cell], prints: Fingerprinter, options: Options) -> 
         return worker.pack(cells, prints.modules)
 
     if options.backend == "dask":
-        from simstudy.engine.dask_pool import DaskPool
+        from simstudy.engine.run.dask_pool import DaskPool
 
         return DaskPool(pack, options.scheduler, options.client, say), 0
     cores = options.n_jobs or allotted_cores()

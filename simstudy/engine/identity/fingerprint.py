@@ -15,8 +15,8 @@ from typing import Any
 
 import numpy as np
 
-from simstudy.engine import bytecode
-from simstudy.engine.origin import is_ours, is_users, library_version
+from simstudy.engine.identity import bytecode
+from simstudy.engine.identity.origin import is_ours, is_users, library_version
 from simstudy.settings import Component, changed_settings, describe, digest, global_generator, settings_of
 
 #: Texts by dotted name, such as {"dgp.n": "100", "dgp._code_": "9f2c..."}. Their digest is the fingerprint.

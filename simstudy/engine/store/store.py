@@ -10,10 +10,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from simstudy.engine import spans
 from simstudy.engine.files import FORMAT_VERSION, check_format, replacing
-from simstudy.engine.records import Record
-from simstudy.engine.spans import Span
+from simstudy.engine.store import spans
+from simstudy.engine.store.records import Record
+from simstudy.engine.store.spans import Span
 from simstudy.errors import InputError
 
 _MAGIC = b"simstudy-work"

@@ -7,8 +7,8 @@ import numpy as np
 
 from simstudy import checks
 from simstudy.engine.grid import locate
-from simstudy.engine.isolation import global_keying, isolated
-from simstudy.engine.work import Cell, Outcome
+from simstudy.engine.run.isolation import global_keying, isolated
+from simstudy.engine.work import Cell, Values
 from simstudy.errors import NotApplicable, SettingError
 
 if TYPE_CHECKING:
@@ -38,8 +38,8 @@ def data(cell: Cell, replicate: int) -> Any:
         return cell.data(replicate)
 
 
-def replay(cell: Cell, replicate: int) -> dict[str, Outcome]:
-    outcomes: dict[str, Outcome] = {}
+def replay(cell: Cell, replicate: int) -> dict[str, Values]:
+    outcomes: dict[str, Values] = {}
     with isolated():
         global_keying(cell.identity)(replicate)
         shared = cell.draw(replicate)

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from simstudy import checks
-from simstudy.engine.folder import store_folder
-from simstudy.engine.pools import allotted_cores
+from simstudy.engine.run.pools import allotted_cores
+from simstudy.engine.store.folder import store_folder
 from simstudy.errors import SettingError
 
 

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from simstudy.engine.names import NOTES, Names
-from simstudy.engine.records import Column, Record
-from simstudy.engine.request import Request, Site, Slot
+from simstudy.engine.identity.request import CellSpec, PartSpec, Request
+from simstudy.engine.results.names import NOTES, Names
+from simstudy.engine.store.records import Column, Record
 from simstudy.engine.work import Status
 from simstudy.errors import InputError
 
@@ -18,12 +18,12 @@ if TYPE_CHECKING:
 
 def assemble(request: Request, records: Callable[[str], Iterable[Record]]) -> "xr.Dataset":
     """The results, from the records of each key. These come in order and may overlap."""
-    canvas = _Canvas(request)
-    for site, slot in request.slots():
-        canvas.reserve(site, slot)
-        for record in records(slot.key):
-            canvas.paint(site, slot, record)
-    return canvas.dataset()
+    assembly = _Assembly(request)
+    for cell, part in request.parts():
+        assembly.reserve(cell, part)
+        for record in records(part.key):
+            assembly.enter(cell, part, record)
+    return assembly.dataset()
 
 
 class _Variable:
@@ -43,16 +43,18 @@ class _Variable:
             padding = [(0, 0)] * len(self.dims) + [(0, each) for each in lacking]
             self.values = np.pad(self.values, padding, constant_values=self.fill)
 
-    def put(self, site: Site, slot: Slot, rows: Any, values: Any, along: tuple[Any, ...] = ()) -> None:
+    def put(
+        self, cell: CellSpec, part: PartSpec, rows: Any, values: Any, along: tuple[Any, ...] = ()
+    ) -> None:
         """Write values shaped (row, position, further axes)."""
-        cell = self.values[tuple(site.position.values())]
-        where = [slot.position[dim] for dim in self.dims[len(site.position) + 1 :]]
+        within = self.values[tuple(cell.position.values())]
+        where = [part.position[dim] for dim in self.dims[len(cell.position) + 1 :]]
         listed = next((axis for axis, at in enumerate(where) if isinstance(at, list)), None)
         if listed is None:
-            view, positions = cell[:, *where, np.newaxis], [0]
+            view, positions = within[:, *where, np.newaxis], [0]
         else:
             positions, where[listed] = where[listed], slice(None)
-            view = cell[:, *where]
+            view = within[:, *where]
         if isinstance(rows, slice) and all(isinstance(each, slice) for each in along):
             view[rows, positions if listed is not None else slice(None), *along] = values
         else:
@@ -63,7 +65,7 @@ class _Variable:
             view[np.ix_(*indices)] = values
 
 
-class _Canvas:
+class _Assembly:
     def __init__(self, request: Request) -> None:
         self.request, self.names = request, Names(request)
         self.sizes = {str(dim): size for dim, size in request.frame.sizes.items()} | {
@@ -73,25 +75,25 @@ class _Canvas:
         self.labels: dict[str, dict[Any, int]] = {}
         self.texts = {"": 0}
 
-    def reserve(self, site: Site, slot: Slot) -> None:
-        for name in slot.always:
+    def reserve(self, cell: CellSpec, part: PartSpec) -> None:
+        for name in part.always:
             if name not in self.variables:
-                self._variable(name, slot, tuple(slot.axes.get(name, ())))
-        status = self._variable(slot.prefix + "status", slot, (), Status.NOT_APPLICABLE, np.int8)
-        status.put(site, slot, slice(0, self.request.replicates), Status.NOT_RUN)
+                self._variable(name, part, tuple(part.axes.get(name, ())))
+        status = self._variable(part.prefix + "status", part, (), Status.NOT_APPLICABLE, np.int8)
+        status.put(cell, part, slice(0, self.request.replicates), Status.NOT_RUN)
 
-    def paint(self, site: Site, slot: Slot, record: Record) -> None:
+    def enter(self, cell: CellSpec, part: PartSpec, record: Record) -> None:
         count = min(record.stop, self.request.replicates) - record.start
         if count <= 0:
             return
         rows = slice(record.start, record.start + count)
-        self.variables[slot.prefix + "status"].put(site, slot, rows, record.status[:count])
+        self.variables[part.prefix + "status"].put(cell, part, rows, record.status[:count])
         for column in record.columns:
             if column.rows is None:
-                self._paint_column(site, slot, column, rows, column.values[:count])
+                self._enter_column(cell, part, column, rows, column.values[:count])
             elif (wanted := column.rows < count).any():
-                self._paint_column(
-                    site, slot, column, record.start + column.rows[wanted], column.values[wanted]
+                self._enter_column(
+                    cell, part, column, record.start + column.rows[wanted], column.values[wanted]
                 )
         notes: dict[str, Any] = {}
         if record.messages:
@@ -107,14 +109,14 @@ class _Canvas:
                     notes["warning_count"][row] = number
         for name, codes in notes.items():
             if codes[:count].any():
-                self._variable(slot.prefix + name, slot, (), 0, np.int32).put(site, slot, rows, codes[:count])
+                self._variable(part.prefix + name, part, (), 0, np.int32).put(cell, part, rows, codes[:count])
 
     def dataset(self) -> "xr.Dataset":
         import pandas as pd
 
         for variable in self.variables.values():
             variable.grow(self.sizes.setdefault(axis, 0) for axis in variable.axes)
-        prefixes = {slot.prefix for _, slot in self.request.slots()}
+        prefixes = {part.prefix for _, part in self.request.parts()}
         # Sorted, so that neither codes nor order depend on how the work was cut into records.
         texts = sorted(self.texts)
         recode = np.argsort([self.texts[text] for text in texts]).astype(np.int32)
@@ -138,8 +140,10 @@ class _Canvas:
         content["replicate"] = pd.RangeIndex(self.request.replicates, name="replicate")
         return self.request.frame.assign(content)
 
-    def _paint_column(self, site: Site, slot: Slot, column: Column, rows: Any, values: NDArray[Any]) -> None:
-        self.names.check(slot, column)
+    def _enter_column(
+        self, cell: CellSpec, part: PartSpec, column: Column, rows: Any, values: NDArray[Any]
+    ) -> None:
+        self.names.check(part, column)
         known = self.variables.get(column.name)
         if known is not None and known.axes != column.axes:
             # A lone NaN in place of an array means "no value".
@@ -148,7 +152,7 @@ class _Canvas:
             if known.axes or not np.isnan(known.values).all():
                 raise InputError(f"{column.name!r} is an array in one replicate and a number in another.")
             del self.variables[column.name]
-        variable = self._variable(column.name, slot, column.axes)
+        variable = self._variable(column.name, part, column.axes)
         if values.dtype.kind == "c":
             variable.values = variable.values.astype(complex, copy=False)
         along = tuple(
@@ -156,7 +160,7 @@ class _Canvas:
         )
         if along:
             variable.grow(self.sizes[axis] for axis in column.axes)
-        variable.put(site, slot, rows, values, along)
+        variable.put(cell, part, rows, values, along)
 
     def _along(self, axis: str, size: int, column: Column) -> Any:
         """Where values go along a further axis: by label if they have labels, else from the start."""
@@ -169,9 +173,9 @@ class _Canvas:
         return where
 
     def _variable(
-        self, name: str, slot: Slot, axes: tuple[str, ...], fill: Any = np.nan, dtype: Any = float
+        self, name: str, part: PartSpec, axes: tuple[str, ...], fill: Any = np.nan, dtype: Any = float
     ) -> _Variable:
         if name not in self.variables:
-            dims = (*self.request.grid_dims, "replicate", *slot.position)
+            dims = (*self.request.grid_dims, "replicate", *part.position)
             self.variables[name] = _Variable(dims, [self.sizes[dim] for dim in dims], axes, fill, dtype)
         return self.variables[name]

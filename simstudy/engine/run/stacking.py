@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from simstudy.engine.records import Column, Record
+from simstudy.engine.store.records import Column, Record
 from simstudy.engine.work import Part, Status
 from simstudy.errors import NotApplicable
 
 _LONGEST_TEXT = 1000
 
 
-class Setback(NamedTuple):
+class Failure(NamedTuple):
     """Stands in for the outcome of a replicate that raised."""
 
     status: Status
@@ -23,7 +23,7 @@ class Setback(NamedTuple):
     provisional: bool = False
 
     @classmethod
-    def of(cls, error: BaseException) -> "Setback":
+    def of(cls, error: BaseException) -> "Failure":
         if isinstance(error, NotApplicable):
             return cls(Status.NOT_APPLICABLE, str(error))
         return cls(Status.FAILED, text_of(error), isinstance(error, MemoryError | OSError | ImportError))
@@ -44,7 +44,7 @@ def stack(part: Part, start: int, outcomes: Sequence[Any]) -> Record:
     record = Record(start, start + len(outcomes), np.zeros((len(outcomes), width or 1), np.int8))
     rows, usual = None, outcomes
     if set(map(type, outcomes)) != {dict}:
-        rows = [row for row, outcome in enumerate(outcomes) if type(outcome) is not Setback]
+        rows = [row for row, outcome in enumerate(outcomes) if type(outcome) is not Failure]
         usual = [outcomes[row] for row in rows]
     try:
         columns = _uniform_columns(part, width, usual)
@@ -75,7 +75,7 @@ def _stack_one_by_one(record: Record, part: Part, width: int | None, outcomes: S
         try:
             columns = _read(record, row, part, width, outcome)
         except (TypeError, ValueError) as error:
-            columns = _read(record, row, part, width, Setback.of(error))
+            columns = _read(record, row, part, width, Failure.of(error))
         for column in columns:
             alike[column.name, column.values.shape, column.axes, str(column.labels)].append((row, column))
     for group in alike.values():
@@ -86,7 +86,7 @@ def _stack_one_by_one(record: Record, part: Part, width: int | None, outcomes: S
 
 def _read(record: Record, row: int, part: Part, width: int | None, outcome: Any) -> list[Column]:
     """Note one outcome's status and messages in the record, and return its values."""
-    if isinstance(outcome, Setback):
+    if isinstance(outcome, Failure):
         values, status, messages = {}, outcome.status, outcome.message
     elif isinstance(outcome, Mapping):
         values, status, messages = dict(outcome), Status.OK, ""

@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from simstudy.engine.fingerprint import Facets
-from simstudy.engine.folder import past_requests
-from simstudy.engine.request import DamagedRequest, Request, read_request
-from simstudy.engine.store import Store
+from simstudy.engine.identity.fingerprint import Facets
+from simstudy.engine.identity.request import DamagedRequest, Request, read_request
+from simstudy.engine.store.folder import past_requests
+from simstudy.engine.store.store import Store
 
 _NOUNS = {"_code_": "code", "_file_": "data file", "_revision_": "revision", "_state_": "content"}
 
@@ -14,9 +14,9 @@ _NOUNS = {"_code_": "code", "_file_": "data file", "_revision_": "revision", "_s
 def reasons(request: Request, store: Store) -> list[str]:
     """For the parts that have no stored work, what differs from the last time that they had some."""
     lacking = {
-        (request.name(site), slot.label, slot.prefix): site.facets | slot.facets
-        for site, slot in request.slots()
-        if not store.entries.get(slot.key)
+        (request.name(cell), part.label, part.prefix): cell.facets | part.facets
+        for cell, part in request.parts()
+        if not store.entries.get(part.key)
     }
     labels: dict[str, dict[str, None]] = defaultdict(dict)
     for file in past_requests(store.folder) if lacking and store.entries else ():
@@ -24,11 +24,11 @@ def reasons(request: Request, store: Store) -> list[str]:
             past = Request.from_json(read_request(file))
         except DamagedRequest:  # costs an explanation, no more
             continue
-        for site, slot in past.slots():
-            place = past.name(site), slot.label, slot.prefix
-            if store.entries.get(slot.key) and place in lacking:
-                changes = list(dict.fromkeys(_changes(site.facets | slot.facets, lacking.pop(place))))
-                labels[_some(changes, "; ")][slot.label] = None
+        for cell, part in past.parts():
+            place = past.name(cell), part.label, part.prefix
+            if store.entries.get(part.key) and place in lacking:
+                changes = list(dict.fromkeys(_changes(cell.facets | part.facets, lacking.pop(place))))
+                labels[_some(changes, "; ")][part.label] = None
         if not lacking:
             break
     return [f"{_some(list(names), ', ')}: {reason}" for reason, names in labels.items() if reason]

@@ -3,13 +3,13 @@
 import time
 from collections.abc import Sequence
 
-from simstudy.engine.backlog import BLOCK_SECONDS, Backlog
-from simstudy.engine.blocks import Block, Done, compute_block
-from simstudy.engine.ledger import Ledger
-from simstudy.engine.pools import Fate, Pool
 from simstudy.engine.progress import Progress
-from simstudy.engine.signals import Signals
-from simstudy.engine.stacking import Setback, stack
+from simstudy.engine.run.backlog import BLOCK_SECONDS, Backlog
+from simstudy.engine.run.blocks import Block, Done, compute_block
+from simstudy.engine.run.ledger import Ledger
+from simstudy.engine.run.pools import Fate, Pool
+from simstudy.engine.run.signals import Signals
+from simstudy.engine.run.stacking import Failure, stack
 from simstudy.engine.work import Cell, Status
 
 #: About what it takes to start a worker. Shorter runs do without.
@@ -79,7 +79,7 @@ class Dispatcher:
             if self._backlog.narrow_down(block):
                 return
             part = self._cells[block.cell].parts[block.parts[0]]
-            record = stack(part, block.start, [Setback(Status.FAILED, fate)])
+            record = stack(part, block.start, [Failure(Status.FAILED, fate)])
             record.provisional = True
             fate = Done(block.stop, [[record]])
         self._ledger.accept(block, fate)

@@ -12,8 +12,8 @@ from typing import Any
 
 import cloudpickle
 
-from simstudy.engine.blocks import Block, Done, compute_block
-from simstudy.engine.isolation import exclusively
+from simstudy.engine.run.blocks import Block, Done, compute_block
+from simstudy.engine.run.isolation import exclusively
 from simstudy.engine.work import Cell
 from simstudy.errors import InputError
 from simstudy.settings import global_generator

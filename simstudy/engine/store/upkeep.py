@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from simstudy.engine import folder
-from simstudy.engine.ledger import describe_failure
+from simstudy.engine.identity.request import Request, read_request
 from simstudy.engine.progress import amount
-from simstudy.engine.reasons import reasons
-from simstudy.engine.request import Request, read_request
-from simstudy.engine.store import Store
+from simstudy.engine.run.ledger import describe_failure
+from simstudy.engine.store import folder
+from simstudy.engine.store.reasons import reasons
+from simstudy.engine.store.store import Store
 from simstudy.engine.work import Status
 
 #: A temporary file younger than this may have a live writer.
@@ -74,14 +74,14 @@ class Pruned:
 
 def status(request: Request, path: Path) -> StoreStatus:
     store, replicates = Store(path), request.replicates
-    keys = {slot.key for _, slot in request.slots()}
+    keys = {part.key for _, part in request.parts()}
     store.verify({key: [(0, replicates)] for key in keys})
-    parts: dict[str, Counter[int]] = defaultdict(Counter)
-    cells: dict[str, Counter[int]] = defaultdict(Counter)
+    of_parts: dict[str, Counter[int]] = defaultdict(Counter)
+    of_cells: dict[str, Counter[int]] = defaultdict(Counter)
     first_failure = ""
-    for site, slot in request.slots():
+    for cell, part in request.parts():
         counts, reached = Counter({Status.NOT_RUN.value: replicates}), 0
-        for record in store.records(slot.key):
+        for record in store.records(part.key):
             rows = slice(
                 0 if record.provisional else max(0, reached - record.start), max(0, replicates - record.start)
             )
@@ -91,12 +91,12 @@ def status(request: Request, path: Path) -> StoreStatus:
                 {Status.OK: len(failed) - failures, Status.FAILED: failures, Status.NOT_RUN: -len(failed)}
             )
             if failures and not first_failure:
-                first_failure = describe_failure(request, site, slot, record)
-        parts[slot.label].update(counts)
-        cells[request.name(site)].update(counts)
+                first_failure = describe_failure(request, cell, part, record)
+        of_parts[part.label].update(counts)
+        of_cells[request.name(cell)].update(counts)
     by_part, by_cell = (
         {name: (n[Status.OK], n[Status.FAILED], n[Status.NOT_RUN]) for name, n in table.items()}
-        for table in (parts, cells)
+        for table in (of_parts, of_cells)
     )
     done, failures, missing = (sum(row[column] for row in by_part.values()) for column in range(3))
     other = sum(entry.size for key in store.entries.keys() - keys for entry in store.entries[key])
@@ -110,14 +110,14 @@ def status(request: Request, path: Path) -> StoreStatus:
 def prune(request: Request, output: Path, path: Path) -> Pruned:
     """Copy the work in use to new files, then delete the old ones, so that an interruption loses nothing."""
     store, before = Store(path), _size(path)
-    keys, others, obsolete = {slot.key for _, slot in request.slots()}, set(), []
+    keys, others, obsolete = {part.key for _, part in request.parts()}, set(), []
     for file in folder.past_requests(path):
         past = read_request(file)
         other = (path / past["output"]).resolve()
         if other != output.resolve() and (other / folder.REQUEST).exists():
             latest = read_request(other / folder.REQUEST)
             if latest["id"] == past["id"] and (other / latest["store"]).resolve() == path.resolve():
-                keys |= {slot.key for _, slot in Request.from_json(past).slots()}
+                keys |= {part.key for _, part in Request.from_json(past).parts()}
                 others.add(other)
                 continue
         if past["id"] != request.id:

@@ -9,10 +9,10 @@ from concurrent import futures
 from functools import cached_property
 from typing import Any
 
-from simstudy.engine import worker
-from simstudy.engine.backlog import BLOCK_SECONDS
-from simstudy.engine.blocks import Block, Done
-from simstudy.engine.signals import user_signals_held
+from simstudy.engine.run import worker
+from simstudy.engine.run.backlog import BLOCK_SECONDS
+from simstudy.engine.run.blocks import Block, Done
+from simstudy.engine.run.signals import user_signals_held
 
 #: What became of a block: its records, the reason why its worker died, or None if it was not started.
 Fate = Done | str | None

@@ -1,7 +1,7 @@
 """Checks that the names which parts return can live together in one Dataset."""
 
-from simstudy.engine.records import Column
-from simstudy.engine.request import Request, Slot
+from simstudy.engine.identity.request import PartSpec, Request
+from simstudy.engine.store.records import Column
 from simstudy.errors import InputError
 
 NOTES = ("status", "message", "warning", "warning_count")
@@ -11,28 +11,28 @@ RESERVED = (*NOTES, "text", "text_code", "replicate")
 
 class Names:
     def __init__(self, request: Request) -> None:
-        prefixes = {slot.prefix for _, slot in request.slots()}
+        prefixes = {part.prefix for _, part in request.parts()}
         notes = {prefix + note for prefix in prefixes for note in NOTES}
         self._taken = {*RESERVED, *notes, *map(str, request.frame.variables)}
-        self._prefixes = {name: slot.prefix for _, slot in request.slots() for name in slot.always}
+        self._prefixes = {name: part.prefix for _, part in request.parts() for name in part.always}
         self._axes: dict[str, tuple[str, ...]] = {}
         self._passed: set[tuple[str, str, tuple[str, ...]]] = set()
 
-    def check(self, slot: Slot, column: Column) -> None:
+    def check(self, part: PartSpec, column: Column) -> None:
         name, axes = column.name, column.axes
-        if (name, slot.prefix, axes) in self._passed:
+        if (name, part.prefix, axes) in self._passed:
             return
         if axes and self._axes.setdefault(name, axes) != axes:
             raise InputError(f"{name!r} has the dimensions {axes} here and {self._axes[name]} elsewhere.")
-        clashes = self._taken & {name, *axes} - set(slot.axes.get(name, ()))
-        if self._prefixes.setdefault(name, slot.prefix) != slot.prefix:
+        clashes = self._taken & {name, *axes} - set(part.axes.get(name, ()))
+        if self._prefixes.setdefault(name, part.prefix) != part.prefix:
             clashes.add(name)
         clashes |= self._prefixes.keys() & set().union(*self._axes.values())
         if clashes:
             raise InputError(
-                f"{slot.label} returns the name {min(clashes)!r}, which the results already use."
+                f"{part.label} returns the name {min(clashes)!r}, which the results already use."
             )
         for each in (name, *axes):
             if "/" in each or each in ("", ".") or not each.isprintable():
-                raise InputError(f"{slot.label} returns the name {each!r}, which netCDF cannot hold.")
-        self._passed.add((name, slot.prefix, axes))
+                raise InputError(f"{part.label} returns the name {each!r}, which netCDF cannot hold.")
+        self._passed.add((name, part.prefix, axes))

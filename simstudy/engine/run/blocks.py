@@ -6,9 +6,9 @@ import warnings
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from simstudy.engine.isolation import global_keying
-from simstudy.engine.records import Record
-from simstudy.engine.stacking import Setback, stack, text_of
+from simstudy.engine.run.isolation import global_keying
+from simstudy.engine.run.stacking import Failure, stack, text_of
+from simstudy.engine.store.records import Record
 from simstudy.engine.work import Cell, Part
 
 # These come from imports and the garbage collector, so they would land on whichever replicate came first.
@@ -44,7 +44,7 @@ class Done(NamedTuple):
     cpu_seconds: float = 0.0
 
 
-class _Tray:
+class _Collector:
     """Collects the outcomes and warnings of one part."""
 
     def __init__(self, part: Part) -> None:
@@ -58,11 +58,11 @@ class _Tray:
         text, count = self.warned.get(row) or (text_of(caught[0].message), 0)  # type: ignore[arg-type]
         self.warned[row] = text, count + len(caught)
 
-    def setback(self, error: BaseException) -> Setback:
-        setback = Setback.of(error)
-        if setback.provisional:
+    def failure(self, error: BaseException) -> Failure:
+        failure = Failure.of(error)
+        if failure.provisional:
             self.provisional.add(len(self.outcomes))
-        return setback
+        return failure
 
     def records(self, start: int) -> Iterator[Record]:
         """One record, but for provisional failures, which are kept apart."""
@@ -81,16 +81,16 @@ def compute_block(cell: Cell, block: Block, seconds: float) -> Done:
     """Compute replicates until the block is done or `seconds` have passed. Call it under `isolated`."""
     clock, began, cpu_began = time.perf_counter, time.perf_counter(), time.process_time()
     deadline, draw = began + seconds, cell.draw
-    trays = [_Tray(cell.parts[index]) for index in block.parts]
+    collectors = [_Collector(cell.parts[index]) for index in block.parts]
     rekey_draw = global_keying(cell.identity) if cell.foreign else None
     steps = [
         (
-            tray,
-            tray.part.compute,
-            tray.outcomes.append,
-            global_keying(cell.identity, tray.part.identity) if tray.part.foreign else None,
+            collector,
+            collector.part.compute,
+            collector.outcomes.append,
+            global_keying(cell.identity, collector.part.identity) if collector.part.foreign else None,
         )
-        for tray in trays
+        for collector in collectors
     ]
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
@@ -102,28 +102,28 @@ def compute_block(cell: Cell, block: Block, seconds: float) -> Done:
                     rekey_draw(replicate)
                 shared = draw(replicate)
             except (Exception, SystemExit) as error:
-                for tray in trays:
+                for collector in collectors:
                     if caught:
-                        tray.warn(caught)
-                    tray.outcomes.append(tray.setback(error))
+                        collector.warn(caught)
+                    collector.outcomes.append(collector.failure(error))
                 caught.clear()
             else:
                 if caught:
-                    for tray in trays:
-                        tray.warn(caught)
+                    for collector in collectors:
+                        collector.warn(caught)
                     caught.clear()
-                for tray, compute, append, rekey in steps:
+                for collector, compute, append, rekey in steps:
                     if rekey:
                         rekey(replicate)
                     try:
                         outcome: Any = compute(shared)
                     except (Exception, SystemExit) as error:
-                        outcome = tray.setback(error)
+                        outcome = collector.failure(error)
                     if caught:
-                        tray.warn(caught)
+                        collector.warn(caught)
                         caught.clear()
                     append(outcome)
             if clock() > deadline:
                 break
-    records = [list(tray.records(block.start)) for tray in trays]
+    records = [list(collector.records(block.start)) for collector in collectors]
     return Done(replicate + 1, records, clock() - began, time.process_time() - cpu_began)

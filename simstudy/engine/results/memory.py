@@ -6,10 +6,10 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+from simstudy.engine.identity.request import PartSpec, Request
 from simstudy.engine.progress import amount
-from simstudy.engine.records import Record
-from simstudy.engine.request import Request, Slot
-from simstudy.engine.store import Memory
+from simstudy.engine.store.records import Record
+from simstudy.engine.store.store import Memory
 from simstudy.errors import InputError
 
 #: Assembling, saving and summarising the results need copies of them.
@@ -26,22 +26,22 @@ class Footprint:
     def __init__(self, request: Request) -> None:
         self._request = request
         self._bytes_per_replicate: dict[str, int] = {}
-        for slot in {(slot.prefix, *slot.always): slot for _, slot in request.slots()}.values():
-            self._add(slot, slot.prefix + "status", 1)
-            for name in slot.always:
-                self._add(slot, name, 8)
+        for part in {(part.prefix, *part.always): part for _, part in request.parts()}.values():
+            self._add(part, part.prefix + "status", 1)
+            for name in part.always:
+                self._add(part, name, 8)
 
-    def include(self, slot: Slot, record: Record) -> None:
+    def include(self, part: PartSpec, record: Record) -> None:
         for column in record.columns:
-            self._add(slot, column.name, column.values[0, 0].nbytes)
+            self._add(part, column.name, column.values[0, 0].nbytes)
 
     def include_stored(self, store: Memory) -> None:
         """Judge by the first stored record of each kind of part."""
         seen = set()
-        for _, slot in self._request.slots():
-            if slot.label not in seen and store.covered(slot.key):
-                seen.add(slot.label)
-                self.include(slot, next(iter(store.records(slot.key))))
+        for _, part in self._request.parts():
+            if part.label not in seen and store.covered(part.key):
+                seen.add(part.label)
+                self.include(part, next(iter(store.records(part.key))))
 
     def size(self, replicates: int) -> int:
         return sum(self._bytes_per_replicate.values()) * replicates
@@ -49,8 +49,8 @@ class Footprint:
     def check(self) -> None:
         check_fits(self.size(self._request.replicates))
 
-    def _add(self, slot: Slot, name: str, size: int) -> None:
-        size *= math.prod(self._sizes[dim] for dim in (*self._request.grid_dims, *slot.position))
+    def _add(self, part: PartSpec, name: str, size: int) -> None:
+        size *= math.prod(self._sizes[dim] for dim in (*self._request.grid_dims, *part.position))
         self._bytes_per_replicate[name] = max(size, self._bytes_per_replicate.get(name, 0))
 
     @functools.cached_property

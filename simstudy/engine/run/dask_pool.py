@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from typing import Any
 
-from simstudy.engine import worker
-from simstudy.engine.backlog import BLOCK_SECONDS
-from simstudy.engine.blocks import Block, Done
-from simstudy.engine.pools import Fate, Pool
-from simstudy.engine.provenance import own_version
+from simstudy.engine.identity.provenance import own_version
+from simstudy.engine.run import worker
+from simstudy.engine.run.backlog import BLOCK_SECONDS
+from simstudy.engine.run.blocks import Block, Done
+from simstudy.engine.run.pools import Fate, Pool
 from simstudy.errors import InputError, SettingError
 
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from simstudy.engine.files import StrPath, write_json
-from simstudy.engine.request import DamagedRequest, Request, read_request
+from simstudy.engine.identity.request import DamagedRequest, Request, read_request
 from simstudy.settings import digest
 
 RESULTS, REQUEST = "results.nc", "request.json"

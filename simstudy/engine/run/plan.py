@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from simstudy.engine.assembly import assemble
-from simstudy.engine.memory import WORKING_COPIES, memory_limit
-from simstudy.engine.options import Options
-from simstudy.engine.pools import allotted_cores
 from simstudy.engine.progress import amount, duration
-from simstudy.engine.runner import Run, described, execute
+from simstudy.engine.results.assembly import assemble
+from simstudy.engine.results.memory import WORKING_COPIES, memory_limit
+from simstudy.engine.run.options import Options
+from simstudy.engine.run.pools import allotted_cores
+from simstudy.engine.run.runner import Run, described, execute
 from simstudy.errors import InputError
 
 if TYPE_CHECKING:

@@ -4,8 +4,8 @@ import itertools
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 
-from simstudy.engine.blocks import Block, Done
-from simstudy.engine.spans import Span
+from simstudy.engine.run.blocks import Block, Done
+from simstudy.engine.store.spans import Span
 
 #: Long enough to hide the cost of handing a block to a worker, short enough to end together.
 BLOCK_SECONDS = 0.25

@@ -6,12 +6,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from simstudy.engine import netcdf
-from simstudy.engine.assembly import assemble
-from simstudy.engine.folder import REQUEST, RESULTS
-from simstudy.engine.memory import Footprint, check_fits
-from simstudy.engine.request import Request, read_request
-from simstudy.engine.store import Store
+from simstudy.engine.identity.request import Request, read_request
+from simstudy.engine.results import netcdf
+from simstudy.engine.results.assembly import assemble
+from simstudy.engine.results.memory import Footprint, check_fits
+from simstudy.engine.store.folder import REQUEST, RESULTS
+from simstudy.engine.store.store import Store
 from simstudy.errors import InputError
 
 if TYPE_CHECKING:
@@ -90,14 +90,14 @@ class Saved:
 
     def _assemble(self, request: Request) -> "xr.Dataset":
         store, footprint, wanted = self._store, Footprint(request), [(0, request.replicates)]
-        store.verify({slot.key: wanted for _, slot in request.slots()})
+        store.verify({part.key: wanted for _, part in request.parts()})
         for file in sorted(store.damaged):
             warnings.warn(f"{file} is damaged; its work is marked as not run.", stacklevel=2)
         footprint.include_stored(store)
         footprint.check()
         results = assemble(request, store.records)
-        missing = sum(store.missing(slot.key, request.replicates) for _, slot in request.slots())
-        reused = request.replicates * sum(len(site.slots) for site in request.sites) - missing
+        missing = sum(store.missing(part.key, request.replicates) for _, part in request.parts())
+        reused = request.replicates * sum(len(cell.parts) for cell in request.cells) - missing
         return results.assign_attrs(
             wall_seconds=0.0, cpu_seconds=0.0, computed=0, reused=reused, missing=missing
         )

@@ -1,0 +1,1 @@
+"""From stored work to a Dataset, and from files back to one."""

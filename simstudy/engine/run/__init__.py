@@ -1,0 +1,1 @@
+"""Computing what is missing, in this process and in workers."""

@@ -12,6 +12,7 @@ shard: null       # from 0
 backend: joblib   # or dask
 scheduler: null   # the address of a Dask scheduler
 
+delete: null      # action=prune
 cell: null        # action=replay
 replicate: null
 precision: null   # action=plan

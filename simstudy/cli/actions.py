@@ -30,6 +30,8 @@ def perform(request: Request) -> None:
 def run(request: Request) -> None:
     job = jobs.job_of(request)
     options = {key: request.options[key] for key in _RUN_OPTIONS}
+    if options["shard"] is None:
+        outputs.claim_folder(request)
     results = job.run(
         output=request.folder, store=request.store, attrs=outputs.attributes(request), **options
     )
@@ -52,7 +54,10 @@ def status(request: Request) -> None:
 
 
 def prune(request: Request) -> None:
-    print(jobs.job_of(request).prune(request.folder, store=request.store))
+    delete = request.options["delete"]
+    print(
+        jobs.job_of(request).prune(request.folder, request.store, delete=False if delete is None else delete)
+    )
 
 
 def replay(request: Request) -> None:

@@ -1,6 +1,7 @@
 """What a command leaves in its output folder beside the results: the resolved config and the report."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,9 @@ from simstudy import project
 from simstudy.cli import jobs, trees
 from simstudy.cli.exits import FAILED, UNFINISHED, Exit
 from simstudy.cli.request import Request
+from simstudy.engine.files import checksum, claim, write_file
+from simstudy.engine.results import netcdf
+from simstudy.engine.results.reading import Saved
 from simstudy.errors import InputError
 from simstudy.settings import describe
 
@@ -30,15 +34,40 @@ def attributes(request: Request) -> dict[str, Any]:
     return attrs
 
 
+def claim_folder(request: Request) -> None:
+    """Before any work, refuse a folder in which the command would replace a file of the user's."""
+    claim([request.folder / "config.yaml"], _is_our_config)
+    claim([request.folder / "results.nc"], netcdf.is_ours)
+    if request.options["report"]:
+        from simstudy.report.writing import claim_report
+
+        claim_report(request.folder)
+
+
 def renew(request: Request) -> None:
     """Remove the report of an earlier command, and write config.yaml, which is itself an experiment."""
-    if (request.folder / "report.html").exists():
+    if (request.folder / "report.json").exists():
         from simstudy.report import clear_report
 
         clear_report(request.folder)
     config = {"name": request.name} | jobs.complete(request)
-    text = yaml.safe_dump(config, sort_keys=False, default_flow_style=None, allow_unicode=True)
-    (request.folder / "config.yaml").write_text(text, encoding="utf-8")
+    text = yaml.safe_dump(config, sort_keys=False, default_flow_style=None, allow_unicode=True).encode()
+    write_file(request.folder / "config.yaml", _signed(text))
+
+
+def _signed(text: bytes) -> bytes:
+    return f"# Written by simstudy, with the checksum {checksum(text)}\n".encode() + text
+
+
+def _is_our_config(path: Path) -> bool:
+    content = path.read_bytes()
+    if content == _signed(content.partition(b"\n")[2]):
+        return True
+    # In format 1 it is unsigned, and holds the config of the results beside it.
+    with suppress(InputError, yaml.YAMLError):
+        attrs, written = Saved(path.parent).frame.attrs, describe(yaml.safe_load(content))
+        return bool(written == {"name": attrs.get("name")} | json.loads(attrs.get("config", "{}")))
+    return False
 
 
 def saved_results(request: Request) -> "xr.Dataset":

@@ -26,6 +26,7 @@ _ACTION_OF = {
     "measure": "plan",
     "target": "plan",
     "pilot": "plan",
+    "delete": "prune",
 }
 #: Keys that say how or where a job is run. They change no number, so they make no variation.
 OPTIONS = (

@@ -15,6 +15,8 @@ from omegaconf import DictConfig
 from simstudy.cli import actions, arguments, composing, jobs
 from simstudy.cli.exits import FAILED, INTERRUPTED, UNFINISHED, Exit, exit_status
 from simstudy.cli.request import Request, makes_variation, resolve, variation_name
+from simstudy.engine.files import claim, write_json
+from simstudy.engine.results.sweep import listed_jobs
 from simstudy.settings import describe, digest
 
 
@@ -72,8 +74,8 @@ def _write_index(requests: Sequence[Request], swept: set[str]) -> Path:
             {"folder": os.path.relpath(path, folder), "overrides": values}
             for path, values in variations.items()
         ]
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / "sweep.json").write_text(json.dumps({"jobs": index}, indent=2), encoding="utf-8")
+        claim([folder / "sweep.json"], listed_jobs)
+        write_json(folder / "sweep.json", {"jobs": index})
     return folder
 
 

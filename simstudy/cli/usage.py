@@ -22,7 +22,7 @@ action
   status    show what is done, failed and missing
   plan      precision=0.002 [measure=bias] [target=Err_T]: the replicates that this MCSE needs
   replay    cell=I replicate=R: rerun one replicate, with the full traceback
-  prune     delete stored work that has been superseded
+  prune     list the stored work that nothing uses; with delete=true, delete it
 
 what is computed
   preset=smoke  replicates  seed  level  loss  truths  test_size  keep

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from simstudy import checks
-from simstudy.engine.files import StrPath
+from simstudy.engine.files import StrPath, claim
 from simstudy.engine.identity.fingerprint import Fingerprinter
 from simstudy.engine.identity.request import Request
 from simstudy.engine.progress import say
@@ -86,6 +86,10 @@ class Job(ABC):
             progress,
             collect,
         )
+        if options.output:
+            claim([options.output / folder.REQUEST], folder.is_request)
+        if options.output and options.collect:
+            claim([options.output / folder.RESULTS], netcdf.is_ours)
         cells = self.cells(self.seed)
         run = execute(
             described(self.frame(), cells, self.seed, dict(attrs or {})), self.replicates, cells, options
@@ -107,9 +111,13 @@ class Job(ABC):
         """What is done, failed and missing, and what would be recomputed and why. Changes nothing."""
         return upkeep.status(self._request(attrs), folder.store_folder(output, store))
 
-    def prune(self, output: StrPath, store: StrPath | None = None) -> upkeep.Pruned:
-        """Delete the stored work that neither this job nor another output folder of the store uses."""
-        return upkeep.prune(self._request(), Path(output), folder.store_folder(output, store))
+    def prune(self, output: StrPath, store: StrPath | None = None, *, delete: bool = False) -> upkeep.Pruned:
+        """List the stored work that neither this job nor an output folder's latest results use.
+
+        It is deleted only with `delete=True`.
+        """
+        path = folder.store_folder(output, store)
+        return upkeep.prune(self._request(), Path(output), path, checks.flag("delete", delete))
 
     def plan(
         self,

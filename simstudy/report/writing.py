@@ -5,7 +5,7 @@ import io
 import json
 import runpy
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass
 from os import PathLike
 from pathlib import Path
@@ -18,6 +18,7 @@ from rich.console import Console
 from rich.text import Text
 
 from simstudy.analysis import Finding
+from simstudy.engine.files import checksum, claim, json_with, write_file
 from simstudy.errors import InputError
 from simstudy.report import about, standard, terminal
 from simstudy.report.page import Item, Page
@@ -61,36 +62,52 @@ def write_report(
     folder = Path(folder)
     function, summary = _load(script)
     summary = summary or str(results.attrs.get("description", ""))
+    claim_report(folder)
     clear_report(folder)
     with styled({} if "family" in results.coords else SYMBOLS) as theme:
         page = Page(str(results.attrs.get("name") or "Results"), theme)
         with page.section():
             function(results, page)
-        files = _files(results, page, summary)
+        files = {
+            name: content.encode() if isinstance(content, str) else content
+            for name, content in _files(results, page, summary).items()
+        }
+    claim_report(folder, files)
     index = {
         "title": page.title,
         "summary": summary,
         "items": list(map(_entry, page.items)),
-        "files": list(files),
+        "files": {name: checksum(content) for name, content in files.items()},
     }
-    for name, content in ({INDEX: json.dumps(index, indent=1)} | files).items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    for name, content in ({INDEX: json.dumps(index, indent=1).encode()} | files).items():
+        write_file(folder / name, content)
     return Report(page, folder, [*files, INDEX])
 
 
+def claim_report(folder: Path, names: Iterable[str] = (INDEX, "report.html", "claims.csv")) -> None:
+    """Refuse a folder in which a report would replace a file of the user's."""
+    claim([folder / name for name in names], _written(folder).__contains__)
+
+
 def clear_report(folder: str | PathLike[str]) -> None:
-    """Remove the files of the report in `folder`, and no others."""
-    index = Path(folder, INDEX)
-    try:
-        listed = set(json.loads(index.read_bytes())["files"])
-    except (FileNotFoundError, ValueError, KeyError):
-        return
+    """Remove the files of the report in `folder`, but none that were added or edited since."""
+    for path in _written(Path(folder)):
+        path.unlink()
+
+
+def _written(folder: Path) -> list[Path]:
+    """The files that are still as a report wrote them, with its index last."""
+    index = json_with(folder / INDEX, "title", "summary", "items", "files")
+    if not index:
+        return []
+    listed, unchanged = index["files"], []
     for pattern in ("report.html", "claims.csv", "figures/*", "tables/*"):
-        for path in Path(folder).glob(pattern):
-            if path.relative_to(folder).as_posix() in listed:
-                path.unlink()
-    index.unlink()
+        for path in folder.glob(pattern):
+            name = path.relative_to(folder).as_posix()
+            # In format 1 the index is a list of names, without checksums.
+            if name in listed and (isinstance(listed, list) or listed[name] == checksum(path.read_bytes())):
+                unchanged.append(path)
+    return [*unchanged, folder / INDEX]
 
 
 def _load(script: str | PathLike[str] | Script | None) -> tuple[Script, str]:

@@ -132,7 +132,7 @@ def test_prune_deletes_superseded_work_only(simulation):
     simulation.run("output=out seed=1")
     simulation.run("output=out")
     before = stored()
-    simulation.run("output=out action=prune")
+    simulation.run("output=out action=prune delete=true")
     assert stored() < before
     assert simulation.run("output=out action=status").out.startswith("40 done")
 

@@ -6,7 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from simstudy.engine.files import FORMAT_VERSION, StrPath, check_format, replacing
+from simstudy.engine.files import FORMAT_VERSION, StrPath, check_format, claim, write_file
+from simstudy.engine.store.folder import REQUEST, is_request
 from simstudy.errors import InputError
 
 if TYPE_CHECKING:
@@ -15,17 +16,27 @@ if TYPE_CHECKING:
 
 def save(dataset: "xr.Dataset", path: StrPath) -> None:
     """Write atomically and compressed, with a checksum on every array of numbers."""
-    encoding = {
-        name: {"fletcher32": True, "zlib": True, "complevel": 1}
-        for name, variable in dataset.variables.items()
-        if variable.ndim and variable.size and variable.dtype.kind in "biufc"
-    }
+    claim([Path(path)], is_ours)
+    encoding = {name: {"fletcher32": True, "zlib": True, "complevel": 1} for name in _numeric(dataset)}
     dataset = dataset.assign_attrs(format_version=dataset.attrs.get("format_version", FORMAT_VERSION))
     # Through memory, because HDF5 cannot close a file in good order once a write has failed.
     content: Any = io.BytesIO()
     dataset.to_netcdf(content, engine="h5netcdf", encoding=encoding)
-    with replacing(Path(path)) as temporary:
-        temporary.write_bytes(content.getbuffer())
+    write_file(Path(path), content.getbuffer())
+
+
+def is_ours(path: Path) -> bool:
+    """Whether `save` wrote the file. Results that a user has changed and saved lack its checksums."""
+    try:
+        with opened(path) as dataset:
+            checked = all(dataset[name].encoding.get("fletcher32") for name in _numeric(dataset))
+            return checked and "format_version" in dataset.attrs
+    except DamagedResults:
+        return is_request(path.with_name(REQUEST))
+
+
+def _numeric(dataset: "xr.Dataset") -> list[Any]:
+    return [name for name, x in dataset.variables.items() if x.ndim and x.size and x.dtype.kind in "biufc"]
 
 
 class DamagedResults(InputError):

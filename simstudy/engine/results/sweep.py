@@ -27,16 +27,20 @@ def is_sweep(path: Path) -> bool:
     return bool(files) and max(files, key=lambda file: file.stat().st_mtime_ns).name == INDEX
 
 
+def listed_jobs(index: Path) -> list[tuple[str, dict[str, Any]]]:
+    """Each job's folder and swept values. A file that is no index of a sweep has none."""
+    try:
+        return [(job["folder"], job["overrides"]) for job in json.loads(index.read_bytes())["jobs"]]
+    except (ValueError, KeyError, TypeError):
+        return []
+
+
 class Sweep:
     """`axes` holds the swept values by dimension, and `jobs` those that have started, by position."""
 
     def __init__(self, path: Path) -> None:
-        try:
-            listed = [
-                (job["folder"], job["overrides"]) for job in json.loads((path / INDEX).read_bytes())["jobs"]
-            ]
-        except (ValueError, KeyError, TypeError) as error:
-            raise InputError(f"{path / INDEX} is damaged. Repeat the command that made it.") from error
+        if not (listed := listed_jobs(path / INDEX)):
+            raise InputError(f"{path / INDEX} is damaged. Delete it and repeat the command that made it.")
         keys = list(dict.fromkeys(key for _, overrides in listed for key in overrides))
         values: dict[str, list[Any]] = {key: [] for key in keys}
         self.jobs: dict[tuple[int, ...], Saved] = {}

@@ -15,11 +15,17 @@ def store_folder(output: StrPath, store: StrPath | None) -> Path:
     return Path(output) / "store" if store is None else Path(store)
 
 
+def is_request(path: Path) -> bool:
+    """Whether simstudy wrote the file, which may be cut short. One of a newer format is refused."""
+    if not path.is_file() or not path.read_bytes().startswith(b'{"format_version": '):
+        return False
+    with suppress(DamagedRequest):
+        read_request(path)
+    return True
+
+
 def announce(request: Request, output: Path, store: Path) -> None:
     """Record what the folder now stands for. The store keeps a copy, and a way back to the folder."""
-    if (output / REQUEST).exists():
-        with suppress(DamagedRequest):
-            read_request(output / REQUEST)  # never overwrite a newer format
     content, back = request.to_json(), _relative(output, store)
     write_json(store / "requests" / f"{request.id}-{digest(back).hex()[:8]}.json", content | {"output": back})
     write_json(output / REQUEST, content | {"store": _relative(store, output)})

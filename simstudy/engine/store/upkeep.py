@@ -107,7 +107,7 @@ def status(request: Request, path: Path) -> StoreStatus:
     )
 
 
-def prune(request: Request, output: Path, path: Path) -> Pruned:
+def prune(request: Request, output: Path, path: Path, delete: bool) -> Pruned:
     """Copy the work in use to new files, then delete the old ones, so that an interruption loses nothing."""
     store, before = Store(path), _size(path)
     keys, others, obsolete = {part.key for _, part in request.parts()}, set(), []

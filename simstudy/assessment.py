@@ -61,7 +61,7 @@ def assess(
     catalog = Catalog([design], lambda _: data.X.shape, loss, comparisons)
     config = {"estimators": estimators, "methods": methods, "comparisons": comparisons, "rows": len(data)}
     job = _Assessment(design, catalog, Wanted(request_for(level, keep)), checks.whole("seed", seed))
-    attrs = {"level": level, "config": json.dumps(describe(config))}
+    attrs = {"level": level, "config": json.dumps(describe(config, rows=False))}
     return job.run(n_jobs=1, attrs=attrs).isel(replicate=0, drop=True)
 
 

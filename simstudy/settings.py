@@ -23,9 +23,14 @@ class Component:
     #: Raise this when a change to the code changes the component's results, so that stores recompute.
     revision: ClassVar[int] = 1
 
-    def data_files(self) -> list[str]:
-        """The files whose content the results depend on."""
-        return []
+    def state(self) -> dict[str, Any]:
+        """What its results depend on beyond its settings, by the words that a notice uses for it."""
+        return {}
+
+
+def is_ours(module: str) -> bool:
+    """The shipped experiments are examples of users' code, and have no revision numbers."""
+    return module.partition(".")[0] == "simstudy" and not module.startswith("simstudy.experiments")
 
 
 @functools.cache
@@ -33,7 +38,7 @@ def parameters(kind: type) -> Mapping[str, Any]:
     """The named arguments of a class, with their defaults (`inspect.Parameter.empty` for none)."""
     try:
         arguments = inspect.signature(kind).parameters.values()
-    except ValueError:
+    except (TypeError, ValueError):
         return {}
     return {a.name: a.default for a in arguments if a.kind not in (a.VAR_POSITIONAL, a.VAR_KEYWORD)}
 
@@ -48,15 +53,15 @@ def settings_of(component: Any) -> dict[str, Any]:
     return dict(getattr(component, "__dict__", {}))
 
 
-def changed_settings(component: Any) -> dict[str, Any]:
+def changed_settings(component: Any, rows: bool = True) -> dict[str, Any]:
     """The described settings that differ from their defaults."""
     defaults = parameters(component.__class__)
-    described = {name: describe(value) for name, value in settings_of(component).items()}
+    described = {name: describe(value, rows) for name, value in settings_of(component).items()}
     return {
         name: value
         for name, value in described.items()
         if defaults.get(name, inspect.Parameter.empty) is inspect.Parameter.empty
-        or describe(defaults[name]) != value
+        or describe(defaults[name], rows) != value
     }
 
 
@@ -77,13 +82,16 @@ def with_settings(component: T, changes: Mapping[str, Any]) -> T:
             raise SettingError(name, value, rule)
         current[name] = _merged(name, current.get(name), value)
     changed = kind(**current)
-    if not kind.__module__.startswith("simstudy."):
+    if not is_ours(kind.__module__):
         _require_as_given(component, changed, current, changes)
     return cast(T, changed)
 
 
-def describe(value: Any) -> Any:
-    """A JSON value that is equal for equal settings (1 and 1.0, list and array) and ignores code."""
+def describe(value: Any, rows: bool = True) -> Any:
+    """A JSON value that is equal for equal settings (1 and 1.0, list and array) and ignores code.
+
+    It keys random streams. What is stored goes without `rows`: a table is then its shape and digest.
+    """
     if value is None or isinstance(value, str):
         return value
     if isinstance(value, bool | np.bool_):
@@ -95,23 +103,26 @@ def describe(value: Any) -> Any:
         return int(real) if real.is_integer() else real if np.isfinite(real) else str(real)
     if isinstance(value, complex | bytes | os.PathLike):
         return str(value)
+    if not rows and (shape := _shape_of_table(value)):
+        content = _content(value) if hasattr(value, "iloc") else digest(describe(value)).hex()
+        return {"shape": list(shape), "content": content}
     if isinstance(value, Mapping):
-        return {str(key): describe(item) for key, item in value.items()}
+        return {str(key): describe(item, rows) for key, item in value.items()}
     if isinstance(value, set | frozenset):
-        return sorted(map(describe, value), key=str)
+        return sorted((describe(item, rows) for item in value), key=str)
     if isinstance(value, functools.partial):
-        return {"_name_": describe(value.func), "args": describe(value.args), **describe(value.keywords)}
+        return {"_name_": describe(value.func), **describe({"args": value.args, **value.keywords}, rows)}
     if isinstance(value, type) or inspect.isroutine(value) or isinstance(value, np.ufunc):
         return value.__name__
     if all(hasattr(value, name) for name in ("dist", "args", "kwds")):  # a frozen SciPy distribution
-        return {"_name_": value.dist.name, "args": describe(value.args), **describe(value.kwds)}
+        return {"_name_": value.dist.name, **describe({"args": value.args, **value.kwds}, rows)}
     if isinstance(value, np.random.RandomState):
         return "global" if value is global_generator() else describe(value.get_state())
     if isinstance(value, np.random.Generator):
         return describe(value.bit_generator.state)
     if isinstance(value, list | tuple | range) or hasattr(value, "__array__"):
-        return _describe_sequence(value)
-    return {"_name_": type(value).__name__, **changed_settings(value)}
+        return _describe_sequence(value, rows)
+    return {"_name_": type(value).__name__, **changed_settings(value, rows)}
 
 
 def global_generator() -> Any:
@@ -126,11 +137,32 @@ def digest(description: Any) -> bytes:
 
 def label(name: str, settings: Mapping[str, Any]) -> str:
     """`ridge[alpha=0.1]`, or the name alone without settings."""
-    shown = ",".join(f"{key}={describe(value)}" for key, value in settings.items())
+    shown = ",".join(f"{key}={named(value)}" for key, value in settings.items())
     return f"{name}[{shown}]" if shown else name
 
 
-def _describe_sequence(values: Any) -> Any:
+def named(value: Any) -> Any:
+    """Its description as a label, in which a few numbers, such as coefficients, may stand for themselves."""
+    return describe(value, isinstance(value, np.ndarray) and value.size <= 25 and value.dtype.kind in "biuf")
+
+
+def _shape_of_table(value: Any) -> tuple[int, ...]:
+    """That of an array, a frame, or a collection too long to be typed in. Other values have none."""
+    if isinstance(value, list | tuple | range | Mapping | set | frozenset):
+        return (len(value),) if len(value) > 100 else ()
+    return np.shape(value) if hasattr(value, "__array__") and not isinstance(value, type) else ()
+
+
+def _content(table: Any) -> str:
+    import pandas as pd
+
+    frame = pd.DataFrame(table.ravel() if isinstance(table, np.ndarray) else table)
+    columns = [x.map(str) if x.dtype == object else x for _, x in frame.items()]
+    hashes = [pd.util.hash_pandas_object(x, index=False).to_numpy().tobytes() for x in columns]
+    return hashlib.blake2b(b"".join([str(list(frame)).encode(), *hashes]), digest_size=16).hexdigest()
+
+
+def _describe_sequence(values: Any, rows: bool) -> Any:
     if hasattr(values, "__array__"):
         array = np.asarray(values)
         if array.ndim == 0:
@@ -138,8 +170,13 @@ def _describe_sequence(values: Any) -> Any:
         if array.size > 10_000 and array.dtype.kind in "biuf":
             content = hashlib.blake2b(np.ascontiguousarray(array, dtype=float).data, digest_size=16)
             return {"shape": list(array.shape), "content": content.hexdigest()}
+        if array.size > 10_000 and array.dtype.kind != "c":
+            return {
+                "shape": list(array.shape),
+                "content": _content(values if hasattr(values, "iloc") else array),
+            }
         values = array.tolist()
-    return [describe(item) for item in values]
+    return [describe(item, rows) for item in values]
 
 
 def _keeps_its_arguments(component: Any) -> bool:
@@ -166,10 +203,11 @@ def _require_as_given(old: Any, new: Any, arguments: Mapping[str, Any], changes:
             return None
 
     for name in sorted(parameters(kind).keys() & arguments.keys() - changes.keys()):
-        value = describe(arguments[name])
-        derived = value is not None and parameters(kind)[name] is None
-        derived = derived and by_default(name, settings_of(old)) == value != by_default(name, arguments)
-        if derived or describe(getattr(new, name)) != value:
+        given, kept = arguments[name], getattr(new, name)
+        derived = given is not None and parameters(kind)[name] is None
+        if derived:
+            derived = by_default(name, settings_of(old)) == describe(given) != by_default(name, arguments)
+        if derived or (kept is not given and describe(kept) != describe(given)):
             rule = f"cannot vary, as {kind.__name__} rewrites its setting {name!r}: keep it as given"
             raise SettingError(*next(iter(changes.items())), rule)
 

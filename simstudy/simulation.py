@@ -89,7 +89,7 @@ class Simulation(Job):
         coordinates = self.grid.coordinates() | ({"procedure": list(self.analyses)} if self.analyses else {})
         config = {"function": self.function, "analyses": self.analyses, "grid": self.grid.axes}
         config |= {"replicates": self.replicates, "seed": self.seed}
-        attrs = {"name": _name(self.function), "config": json.dumps(describe(config))}
+        attrs = {"name": _name(self.function), "config": json.dumps(describe(config, rows=False))}
         return xr.Dataset(coords=coordinates, attrs=attrs)
 
 
@@ -120,10 +120,8 @@ class _SimulationCell(Cell):
         settings = {
             name: x for name, x in values.items() if name not in defaults or describe(x) != defaults[name]
         }
-        # 10 and 10.0 share a stream, but a function may fail on one of them alone, so they share no work.
-        floats = sorted(name for name, x in settings.items() if isinstance(x, float) and x.is_integer())
         self.position, self.foreign = position, bool(analyses)
-        self.identity = {"seed": seed, "function": function, "settings": settings, "_floats": floats}
+        self.identity = {"seed": seed, "function": function, "settings": settings}
         self._call = functools.partial(function, **values)
         self._stream = Stream(seed, function, settings)
         self.parts = [

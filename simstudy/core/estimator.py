@@ -55,6 +55,9 @@ class Estimator(Component, ABC):
         values = getattr(self, self.path_setting) if self.path_setting else None
         return values if isinstance(values, list) else None
 
+    def state(self) -> dict[str, Any]:
+        return {"fit": self._training} if hasattr(self, "_fit") else {}
+
     def noise_variance(self, data: Data) -> float:
         """The default estimate of sigma^2, from the unpenalised fit on this estimator's full basis."""
         raise NotApplicable("this estimator has no default estimate of the noise variance: set sigma2")

@@ -35,7 +35,7 @@ def offers(dgp: Any, name: str) -> bool:
     for kind in type(dgp).__mro__:
         if kind.__module__.startswith("simstudy."):
             changed = {each for each in overridden if hasattr(kind, each) and not each.startswith("__")}
-            changed -= {*_OPTIONAL, "data_files", "stream_settings"}
+            changed -= {*_OPTIONAL, "state", "stream_settings"}
             return not ("sample" in changed or (changed and name in ("true_error", "expected_error")))
         if name in vars(kind):
             break

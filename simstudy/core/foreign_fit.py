@@ -1,15 +1,14 @@
 """A fitted object of another library or of the user's, answering as a `Fit`."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.random import get_bit_generator, set_bit_generator  # type: ignore[attr-defined]
 
 from simstudy.core.data import Array, Data
 from simstudy.core.fit import Fit, Tally, convert
 from simstudy.errors import InputError, NotApplicable
+from simstudy.generators import keyed
 from simstudy.losses import Output
 
 if TYPE_CHECKING:
@@ -100,18 +99,8 @@ class ForeignFit(Fit):
         probabilities[0][:, np.asarray(labels, dtype=int)] = given
         return probabilities if classes > 2 else np.ascontiguousarray(probabilities[..., 1])
 
-    @contextmanager
-    def _global_generator(self, purpose: int) -> Iterator[None]:
-        """Fits are shared, so what one draws from `np.random` must not depend on who asked first."""
-        if self.estimator.unchecked:
-            yield
-            return
-        previous = get_bit_generator()
-        set_bit_generator(np.random.PCG64DXSM(2 * self.seed + purpose))
-        try:
-            yield
-        finally:
-            set_bit_generator(previous)
+    def _global_generator(self, purpose: int) -> AbstractContextManager[None]:
+        return nullcontext() if self.estimator.unchecked else keyed(2 * self.seed + purpose)
 
 
 def _column(values: Any, data: Data, name: str) -> Array:

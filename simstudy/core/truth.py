@@ -12,6 +12,7 @@ from simstudy.core.foreign_dgp import as_dgp
 from simstudy.core.law import Law
 from simstudy.core.process import DGP
 from simstudy.errors import NotApplicable
+from simstudy.generators import keyed
 from simstudy.losses import SQUARED, Loss, Metric, Output
 from simstudy.streams import Stream
 
@@ -42,7 +43,8 @@ class Truth:
     def test(self) -> tuple[Data, Law | None]:
         if (population := self.dgp.population()) is not None:
             return population, None
-        sample = self.dgp.test_sample(self.rng("test"), self.size, self.data)
+        with keyed(int(self.rng("test_globals").integers(2**63))):
+            sample = self.dgp.test_sample(self.rng("test"), self.size, self.data)
         return sample, self.dgp.conditional(sample)
 
     def others(self) -> dict[str, "Truth"]:

@@ -12,7 +12,7 @@ import numpy as np
 from simstudy import checks
 from simstudy.core.data import Data
 from simstudy.core.process import DGP
-from simstudy.errors import InputError, SettingError
+from simstudy.errors import SettingError
 from simstudy.settings import changed_settings
 
 
@@ -39,20 +39,22 @@ class Population(DGP):
         if not isinstance(self.path, str | os.PathLike) or not Path(self.path).expanduser().is_file():
             raise SettingError("path", self.path, "is not a file")
         self._file = Path(self.path).expanduser().resolve()
-        self._version = _version(self._file)
+        self.reread()
+
+    def reread(self) -> None:
+        """Take the rows that the file holds now. Every run starts with this, and then keeps to them."""
         options = {key: value for key, value in changed_settings(self).items() if key not in ("path", "n")}
-        self._options = json.dumps(options)
-        self.population()
+        self._rows = _read(self._file, _version(self._file), json.dumps(options))
 
     def population(self) -> Data:
-        return _read(self._file, self._version, self._options)
+        return self._rows
 
     def sample(self, rng: np.random.Generator, n: int) -> Data:
         everyone = self.population()
         return everyone.take(rng.integers(len(everyone), size=n))
 
-    def data_files(self) -> list[str]:
-        return [str(self._file)]
+    def state(self) -> dict[str, Any]:
+        return {f"the file {self.path}": self._rows}
 
     def stream_settings(self) -> dict[str, Any]:
         """The settings that key the data stream. The same table gives the same rows wherever it is kept."""
@@ -61,16 +63,14 @@ class Population(DGP):
 
 def _version(file: Path) -> tuple[int, int]:
     status = file.stat()
-    return status.st_mtime_ns, status.st_size
+    return status.st_ctime_ns, status.st_size
 
 
 @lru_cache(maxsize=8)
 def _read(file: Path, version: tuple[int, int], options: str) -> Data:
-    """Once per process: workers are sent the file's name, not its rows."""
+    """All cells share one copy of the rows."""
     from simstudy.core.encoding import encode
     from simstudy.datafile import read_columns
 
-    if _version(file) != version:
-        raise InputError(f"{file} has changed since the study was set up")
     columns = read_columns(file, **json.loads(options))
     return encode(columns.X, columns.y)

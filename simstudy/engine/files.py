@@ -12,7 +12,10 @@ from typing import Any
 from simstudy.errors import InputError
 
 #: Of results.nc, request.json and the store. Raise it when older code could misread them.
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+
+#: The random or hashed part of the names of files in a store. Any other file there is the user's.
+OWN_NAME = "[0-9a-f]{32}"
 
 StrPath = str | os.PathLike[str]
 

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from simstudy import checks
+from simstudy.engine import upkeep
 from simstudy.engine.files import StrPath, claim
-from simstudy.engine.identity.fingerprint import Fingerprinter
+from simstudy.engine.identity.named_files import NamedFiles
 from simstudy.engine.identity.request import Request
 from simstudy.engine.progress import say
 from simstudy.engine.results import netcdf
@@ -16,7 +17,7 @@ from simstudy.engine.run import plan, replay
 from simstudy.engine.run.options import Options, seconds_in
 from simstudy.engine.run.plan import Plan
 from simstudy.engine.run.runner import described, execute
-from simstudy.engine.store import folder, upkeep
+from simstudy.engine.store import folder
 from simstudy.engine.work import Cell, Values
 
 if TYPE_CHECKING:
@@ -159,4 +160,4 @@ class Job(ABC):
     def _request(self, attrs: Mapping[str, Any] | None = None) -> Request:
         cells = self.cells(self.seed)
         frame = described(self.frame(), cells, self.seed, dict(attrs or {}))
-        return Request.of(frame, self.replicates, cells, Fingerprinter())
+        return Request.of(frame, self.replicates, cells, NamedFiles())

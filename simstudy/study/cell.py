@@ -11,7 +11,7 @@ from simstudy.core.problem import KEPT, Request
 from simstudy.core.truth import Truth
 from simstudy.engine.work import Cell, Part
 from simstudy.methods import HoldOut
-from simstudy.settings import Component, describe, digest, settings_of
+from simstudy.settings import Component, describe, digest, is_ours, settings_of
 from simstudy.streams import Stream
 from simstudy.study.catalog import Catalog
 from simstudy.study.design import Design
@@ -146,5 +146,4 @@ def runs_users_code(value: Any) -> bool:
 
 
 def _is_ours(definition: Any) -> bool:
-    module = getattr(definition, "__module__", None) or ""
-    return module.startswith("simstudy.") and not module.startswith("simstudy.experiments")
+    return is_ours(getattr(definition, "__module__", None) or "")

@@ -9,6 +9,7 @@ import numpy as np
 from simstudy import checks
 from simstudy.core.foreign_dgp import as_dgp, offers
 from simstudy.core.problem import KEPT, Request
+from simstudy.dgps import Population
 from simstudy.engine.grid import Grid
 from simstudy.engine.job import Job
 from simstudy.errors import SettingError
@@ -67,18 +68,25 @@ class Study(Job):
             raise SettingError("methods", methods, "must name at least one method, as no truth is asked for")
         request = request_for(level, keep, split_error="Err_T" in chosen)
         self._wanted = Wanted(request, chosen, checks.whole("test_size", test_size, 2))
-        self._config = components | {"grid": grid, "scenarios": scenarios, "comparisons": comparisons}
+        self._config = components | {
+            "grid": grid | ({"dgp": self._grid.axes} if "dgp" in grid else {}),
+            "scenarios": scenarios,
+            "comparisons": comparisons,
+        }
         self._config |= {"loss": [each.name for each in self._catalog.losses], "truths": chosen, "seed": seed}
         self._config |= {"level": level, "test_size": test_size, "keep": request.keep}
 
     def cells(self, seed: int | str) -> list[StudyCell]:
+        for design in self._designs:
+            if isinstance(design.dgp, Population):
+                design.dgp.reread()
         return [StudyCell(design, self._catalog, self._wanted, seed) for design in self._designs]
 
     def frame(self) -> "xr.Dataset":
         import xarray as xr
 
         axes = self._grid.coordinates() | ({"scenario": list(self._scenarios)} if self._scenarios else {})
-        config = json.dumps(describe(self._config | {"replicates": self.replicates}))
+        config = json.dumps(describe(self._config | {"replicates": self.replicates}, rows=False))
         frame = xr.Dataset(
             coords=axes | self._catalog.coordinates(),
             attrs={"level": self._wanted.request.level, "config": config},

@@ -132,6 +132,8 @@ def test_prune_deletes_superseded_work_only(simulation):
     simulation.run("output=out seed=1")
     simulation.run("output=out")
     before = stored()
+    assert "delete=true" in simulation.run("output=out action=prune").out
+    assert stored() == before
     simulation.run("output=out action=prune delete=true")
     assert stored() < before
     assert simulation.run("output=out action=status").out.startswith("40 done")

@@ -33,6 +33,15 @@ def test_an_edited_file_is_the_users(project, name):
     assert project.command(RUN, "seed=2").status == 0
 
 
+def test_other_files_outlive_runs_and_pruning(project):
+    mine = ["figures/mine.png", "store/notes.work", "store/old.damaged", "store/requests/mine.json"]
+    for name in mine:
+        project.write(name, "mine")
+    for words in ("seed=1", "seed=2", "seed=2 action=prune delete=true"):
+        project.run("output=.", words)
+    assert all(Path(name).read_text() == "mine" for name in mine)
+
+
 def test_a_sweep_and_an_assessment_keep_the_users_files(project):
     project.write("d.csv", "x,y\n" + "".join(f"{i},{i * 7 % 11 / 2}\n" for i in range(30)))
     for name, words in [

@@ -46,7 +46,6 @@ def test_the_stream_ignores_where_the_file_lies(file, tmp_path, monkeypatch):
         == second.stream_settings()
         != dgps.Population(file, "size", 4).stream_settings()
     )
-    assert second.data_files() == [str((tmp_path / "copy.csv").resolve())]
 
 
 def test_mistakes_are_found_at_construction(file):

@@ -13,11 +13,10 @@ import pytest
 import xarray as xr
 
 import simstudy as ss
+from simstudy.engine.files import FORMAT_VERSION
 from simstudy.engine.results import netcdf
 from simstudy.engine.store import spans
 from simstudy.errors import InputError
-
-FIXTURE = Path(__file__).with_name("format_1")
 
 
 def draw(rng, n, shift=0):
@@ -193,10 +192,13 @@ def test_old_work_is_kept_until_pruned_and_other_outputs_keep_theirs(tmp_path):
 
     assert missing() == [0, 0, 0, 0]
     shutil.rmtree(tmp_path / "c")
-    pruned = job(50, seed=2).prune(tmp_path / "a", store)
+    listed = job(50, seed=2).prune(tmp_path / "a", store)
+    assert missing() == [0, 0, 0, 0]
+    assert listed.unused == {f"{label}, n={n}": 200 for label in ("mean", "median") for n in (3, 6)}
+    pruned = job(50, seed=2).prune(tmp_path / "a", store, delete=True)
     assert missing() == [400, 0, 0, 400]
     assert pruned.shared_with == [(tmp_path / "b").resolve()]
-    assert pruned.freed_bytes > 0
+    assert pruned.freed_bytes == listed.freed_bytes > 0
 
 
 @pytest.mark.parametrize("collect", [True, False])
@@ -212,10 +214,21 @@ def test_cells_load_one_at_a_time_or_by_selection(tmp_path, collect):
         ss.load(tmp_path, n=4)
 
 
+def test_pruning_keeps_the_work_behind_the_latest_results(tmp_path, same):
+    finished = run(job(seed=1), tmp_path / "out")
+    share = run(job(seed=2), tmp_path / "out", shards=2, shard=0).attrs["computed"]
+    moved = (tmp_path / "out").rename(tmp_path / "moved")
+    job(seed=3).prune(moved, delete=True)
+    assert [job(seed=seed).status(moved).missing for seed in (1, 2)] == [0, 400 - share]
+    same(run(job(seed=1), moved), finished)
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 @pytest.mark.parametrize("finished", [True, False])
-def test_a_run_stored_in_format_1_opens_without_unpickling(tmp_path, monkeypatch, finished):
-    """The fixture must never be regenerated. Its analyses are `data` and `1 / data`, on the data n."""
-    folder = shutil.copytree(FIXTURE, tmp_path / "run")
+def test_a_run_stored_in_any_format_opens_without_unpickling(tmp_path, monkeypatch, finished, version):
+    """The fixtures must never be regenerated. Their analyses are `data` and `1 / data`, on the data n."""
+    folder = shutil.copytree(Path(__file__).with_name(f"format_{version}"), tmp_path / "run")
+    job().prune(folder, delete=True)
     if not finished:
         (folder / "results.nc").unlink()
     for name in ("load", "loads", "Unpickler"):
@@ -229,17 +242,17 @@ def test_a_run_stored_in_format_1_opens_without_unpickling(tmp_path, monkeypatch
 
 def test_newer_formats_are_refused(tmp_path):
     results = run(job(5), tmp_path)
-    refusal = pytest.raises(InputError, match=r"format version 2.*Upgrade")
-    netcdf.save(results.assign_attrs(format_version=2), tmp_path / "newer.nc")
+    refusal = pytest.raises(InputError, match=r"format version 3.*Upgrade")
+    netcdf.save(results.assign_attrs(format_version=3), tmp_path / "newer.nc")
     with refusal:
         ss.load(tmp_path / "newer.nc")
     newer = tmp_path / "store/newer.work"
-    newer.write_bytes(b"simstudy-work 2 3 %d\nnew" % zlib.crc32(b"2new"))
+    newer.write_bytes(b"simstudy-work 3 3 %d\nnew" % zlib.crc32(b"3new"))
     for action in (lambda: run(job(5), tmp_path), lambda: job(5).prune(tmp_path)):
         with refusal:
             action()
     newer.unlink()
-    (tmp_path / "request.json").write_text(json.dumps({"format_version": 2}))
+    (tmp_path / "request.json").write_text(json.dumps({"format_version": 3}))
     for action in (lambda: run(job(5), tmp_path), lambda: ss.load(tmp_path)):
         with refusal:
             action()

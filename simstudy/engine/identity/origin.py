@@ -1,20 +1,27 @@
 """Whose code a module is: ours, a library's or the user's."""
 
 import functools
+import importlib.machinery
 import importlib.util
 import site
 import sys
 import sysconfig
 from pathlib import Path
+from types import FunctionType
+from typing import Any
+
+from simstudy.settings import is_ours
 
 
-def is_ours(module: str) -> bool:
-    """The shipped experiments are examples of users' code, and have no revision numbers."""
-    return module.partition(".")[0] == "simstudy" and not module.startswith("simstudy.experiments")
+def home(definition: Any) -> str:
+    """The module of a function or class."""
+    # `functools.wraps` overwrites a function's `__module__`, but not its globals.
+    scope = definition.__globals__ if isinstance(definition, FunctionType) else {}
+    return str(scope.get("__name__") or definition.__module__ or "__main__")
 
 
 def is_users(module: str) -> bool:
-    """Whether it is a script, a notebook, or a module outside Python's installed libraries."""
+    """Whether it is a script, a notebook, or Python source outside the installed libraries."""
     top = module.partition(".")[0]
     if top in ("__main__", "simstudy"):
         return not is_ours(module)
@@ -30,35 +37,12 @@ def is_users(module: str) -> bool:
 
 
 @functools.cache
-def library_version(module: str) -> str:
-    """Name and version of the library that holds a module; empty for Python's own and for NumPy.
-
-    Everything stands on those two, so their versions are recorded with the results instead.
-    """
-    top = module.partition(".")[0]
-    if top in sys.stdlib_module_names or top in ("numpy", "simstudy"):
-        return ""
-    version = getattr(sys.modules.get(top), "__version__", None)
-    if version is None:
-        from importlib import metadata
-
-        version = ",".join(map(metadata.version, sorted(set(_distributions().get(top, ())))))
-    return f"{top} {version}"
-
-
-@functools.cache
-def _distributions() -> dict[str, list[str]]:
-    from importlib import metadata
-
-    return dict(metadata.packages_distributions())
-
-
-@functools.cache
 def _is_installed(file: str) -> bool:
     path = Path(file).resolve()
     homes = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
     return (
         file in ("frozen", "built-in")
+        or file.endswith(tuple(importlib.machinery.EXTENSION_SUFFIXES))
         or not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
         or any(path.is_relative_to(Path(home).resolve()) for home in homes)
     )

@@ -3,8 +3,9 @@
 import dataclasses
 import itertools
 import json
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -12,13 +13,22 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from simstudy.engine.files import FORMAT_VERSION, check_format
-from simstudy.engine.identity.fingerprint import Facets, Fingerprinter
-from simstudy.engine.work import Cell, Part
+from simstudy.engine.identity.fingerprint import Fingerprinter
+from simstudy.engine.identity.named_files import NamedFiles
+from simstudy.engine.identity.walk import Reach
+from simstudy.engine.work import Cell
 from simstudy.errors import InputError
 from simstudy.settings import digest
 
 if TYPE_CHECKING:
     import xarray as xr
+
+
+#: Texts by name, such as {"dgp.n": "100"}. Their digest is the fingerprint.
+Facets = dict[str, str]
+
+#: What facets were before code ran in this process and changed them, as it does by filling a cache.
+_BEFORE_RUNNING: dict[bytes, Facets] = {}
 
 
 class PartSpec(NamedTuple):
@@ -31,10 +41,12 @@ class PartSpec(NamedTuple):
     axes: dict[str, Sequence[str]]
     prefix: str
     always: Sequence[str]
+    #: The names of the files that it may read.
+    files: Sequence[str] = ()
 
 
 class CellSpec(NamedTuple):
-    """A cell without its code."""
+    """A cell without its code. It holds the facets that all its parts share."""
 
     position: dict[str, int]
     facets: Facets
@@ -46,19 +58,52 @@ class Request:
     frame: "xr.Dataset"
     replicates: int
     cells: list[CellSpec]
+    #: The digests of the files that its parts name.
+    files: dict[str, str] = field(default_factory=dict)
+    #: By key, the runs whose stored work it found to be stale.
+    stale: dict[str, list[str]] = field(default_factory=dict)
 
     @classmethod
     def of(
-        cls, frame: "xr.Dataset", replicates: int, cells: Sequence[Cell], prints: Fingerprinter | None
+        cls, frame: "xr.Dataset", replicates: int, cells: Sequence[Cell], files: NamedFiles | None
     ) -> "Request":
-        """Without `prints`, for work that is not stored, keys are mere numbers."""
-        specs = []
-        for index, cell in enumerate(cells):
-            facets = prints.facets(cell.identity) if prints else {}
-            stem = digest(facets).hex() if prints else str(index)
-            parts = [_part_spec(stem, number, part, prints) for number, part in enumerate(cell.parts)]
-            specs.append(CellSpec({dim: int(at) for dim, at in cell.position.items()}, facets, parts))
-        return cls(frame, replicates, specs)
+        """Without `files`, for work that is not stored, nothing is fingerprinted."""
+        prints, counts, specs = Fingerprinter(), Counter[bytes](), []
+        for cell in cells:
+            reaches = [
+                prints.reach(part.identity, cell.identity) if files else Reach() for part in cell.parts
+            ]
+            facets = [_BEFORE_RUNNING.get(digest(each.facets), each.facets) for each in reaches]
+            shared = {name: x for name, x in facets[0].items() if all(each.get(name) == x for each in facets)}
+            specs.append(CellSpec({dim: int(at) for dim, at in cell.position.items()}, shared, []))
+            for part, reach, own in zip(cell.parts, reaches, facets, strict=True):
+                # Parts that look alike may differ in what no fingerprint sees, so they never share work.
+                counts[stem := digest([own, part.prefix])] += 1
+                spec = PartSpec(
+                    digest([stem.hex(), counts[stem]]).hex(),
+                    part.label,
+                    {name: text for name, text in own.items() if name not in shared},
+                    {
+                        dim: at if type(at) is int else np.asarray(at).tolist()
+                        for dim, at in part.position.items()
+                    },
+                    dict(part.axes),
+                    part.prefix,
+                    part.always,
+                    files.among(reach.strings) if files else (),
+                )
+                specs[-1].parts.append(spec)
+        return cls(frame, replicates, specs, files.digests if files else {})
+
+    def note_side_effects(self, cells: Sequence[Cell]) -> None:
+        """After the cells' code has run in this process, so that the next run in it finds the same work."""
+        prints = Fingerprinter()
+        for cell, spec in zip(cells, self.cells, strict=True):
+            for part, part_spec in zip(cell.parts, spec.parts, strict=True):
+                if (
+                    now := prints.reach(part.identity, cell.identity).facets
+                ) != spec.facets | part_spec.facets:
+                    _BEFORE_RUNNING[digest(now)] = spec.facets | part_spec.facets
 
     @cached_property
     def grid_dims(self) -> list[str]:
@@ -69,10 +114,11 @@ class Request:
         """That of the parts that a run is for. The others give side results."""
         return min((part.prefix for _, part in self.parts()), default="")
 
-    @cached_property
+    @property
     def id(self) -> str:
         """Equal for commands that ask for the same results."""
-        return digest([self.frame.drop_attrs().to_dict(), self.replicates, self.cells]).hex()
+        keys = [(cell.position, part.key, part.position) for cell, part in self.parts()]
+        return digest([self.frame.drop_attrs().to_dict(), self.replicates, keys, self.stale]).hex()
 
     def parts(self) -> Iterator[tuple[CellSpec, PartSpec]]:
         return ((cell, part) for cell in self.cells for part in cell.parts)
@@ -100,6 +146,7 @@ class Request:
 
     def to_json(self) -> dict[str, Any]:
         content = {"frame": self.frame.to_dict(), "replicates": self.replicates, "sites": self.cells}
+        content |= {"files": self.files, "stale": self.stale}
         return {"format_version": FORMAT_VERSION, "id": self.id, **content}
 
     @classmethod
@@ -110,7 +157,13 @@ class Request:
             CellSpec(at, facets, [PartSpec(*part) for part in parts])
             for at, facets, parts in content["sites"]
         ]
-        return cls(xr.Dataset.from_dict(content["frame"]), content["replicates"], cells)
+        return cls(
+            xr.Dataset.from_dict(content["frame"]),
+            content["replicates"],
+            cells,
+            content.get("files", {}),
+            content.get("stale", {}),
+        )
 
     @cached_property
     def _cells_by_position(self) -> dict[tuple[int, ...], CellSpec]:
@@ -134,10 +187,3 @@ def read_request(path: Path) -> dict[str, Any]:
 
 class DamagedRequest(InputError):
     """A saved request that cannot be read."""
-
-
-def _part_spec(stem: str, number: int, part: Part, prints: Fingerprinter | None) -> PartSpec:
-    facets = prints.facets(part.identity) if prints else {}
-    key = digest([stem, facets, part.prefix]).hex() if prints else f"{stem}.{number}"
-    position = {dim: at if type(at) is int else np.asarray(at).tolist() for dim, at in part.position.items()}
-    return PartSpec(key, part.label, facets, position, dict(part.axes), part.prefix, part.always)

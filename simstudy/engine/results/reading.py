@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from simstudy.engine.identity.provenance import contributed
 from simstudy.engine.identity.request import Request, read_request
 from simstudy.engine.results import netcdf
 from simstudy.engine.results.assembly import assemble
@@ -91,6 +92,7 @@ class Saved:
     def _assemble(self, request: Request) -> "xr.Dataset":
         store, footprint, wanted = self._store, Footprint(request), [(0, request.replicates)]
         store.verify({part.key: wanted for _, part in request.parts()})
+        store.select(request)
         for file in sorted(store.damaged):
             warnings.warn(f"{file} is damaged; its work is marked as not run.", stacklevel=2)
         footprint.include_stored(store)
@@ -99,5 +101,10 @@ class Saved:
         missing = sum(store.missing(part.key, request.replicates) for _, part in request.parts())
         reused = request.replicates * sum(len(cell.parts) for cell in request.cells) - missing
         return results.assign_attrs(
-            wall_seconds=0.0, cpu_seconds=0.0, computed=0, reused=reused, missing=missing
+            contributed(store.environments(request)),
+            wall_seconds=0.0,
+            cpu_seconds=0.0,
+            computed=0,
+            reused=reused,
+            missing=missing,
         )

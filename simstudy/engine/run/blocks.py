@@ -3,16 +3,19 @@
 import itertools
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from simstudy.engine.run.isolation import global_keying
+from simstudy.engine.identity.provenance import Environment
 from simstudy.engine.run.stacking import Failure, stack, text_of
 from simstudy.engine.store.records import Record
 from simstudy.engine.work import Cell, Part
 
 # These come from imports and the garbage collector, so they would land on whichever replicate came first.
 _NOT_ABOUT_A_REPLICATE = (DeprecationWarning, PendingDeprecationWarning, ImportWarning, ResourceWarning)
+
+#: What sets the generators for a replicate: before a part, by its index, or under None before the draw.
+Rekeys = Mapping[int | None, Callable[[int], None]]
 
 
 class Block(NamedTuple):
@@ -42,6 +45,8 @@ class Done(NamedTuple):
     records: list[list[Record]]
     seconds: float = 0.0
     cpu_seconds: float = 0.0
+    #: Where it was computed; nowhere, for the failure of a worker that died.
+    environment: Environment = ()
 
 
 class _Collector:
@@ -77,20 +82,15 @@ class _Collector:
             yield record
 
 
-def compute_block(cell: Cell, block: Block, seconds: float) -> Done:
-    """Compute replicates until the block is done or `seconds` have passed. Call it under `isolated`."""
+def compute_block(cell: Cell, block: Block, seconds: float, rekeys: Rekeys) -> Done:
+    """Compute replicates until the block is done or `seconds` have passed."""
     clock, began, cpu_began = time.perf_counter, time.perf_counter(), time.process_time()
     deadline, draw = began + seconds, cell.draw
     collectors = [_Collector(cell.parts[index]) for index in block.parts]
-    rekey_draw = global_keying(cell.identity) if cell.foreign else None
+    rekey_draw = rekeys.get(None)
     steps = [
-        (
-            collector,
-            collector.part.compute,
-            collector.outcomes.append,
-            global_keying(cell.identity, collector.part.identity) if collector.part.foreign else None,
-        )
-        for collector in collectors
+        (collector, collector.part.compute, collector.outcomes.append, rekeys.get(index))
+        for index, collector in zip(block.parts, collectors, strict=True)
     ]
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")

@@ -4,15 +4,14 @@ import functools
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-from numpy.random import get_bit_generator, set_bit_generator  # type: ignore[attr-defined]
 from threadpoolctl import ThreadpoolController
 
-from simstudy.settings import describe, digest
+from simstudy.generators import handed_back
 
 _THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
@@ -23,20 +22,14 @@ _THREAD_VARIABLES = (
 )
 # Thread limits, warnings and the global generator belong to the process, so its threads take turns.
 _TURN = threading.RLock()
-_GOLDEN, _MASK = 0x9E3779B97F4A7C15F39CC0605CEDC835, 2**128 - 1
 
 
 @contextmanager
 def isolated() -> Iterator[None]:
     """One BLAS and OpenMP thread, NumPy's default error handling, and the caller's generator kept."""
-    bits, state = get_bit_generator(), np.random.get_state(legacy=False)  # noqa: NPY002
     _keep_freed_memory()
-    try:
-        with _one_thread(), np.errstate(all="warn", under="ignore"):
-            yield
-    finally:
-        set_bit_generator(bits)
-        np.random.set_state(state)  # noqa: NPY002
+    with handed_back(), _one_thread(), np.errstate(all="warn", under="ignore"):
+        yield
 
 
 @contextmanager
@@ -44,26 +37,6 @@ def exclusively() -> Iterator[None]:
     """`isolated`, for a process whose other threads may be computing too."""
     with _TURN, isolated():
         yield
-
-
-def global_keying(*identities: Mapping[str, Any]) -> Callable[[int], None]:
-    """A function that sets NumPy's global generator to the stream of a replicate.
-
-    `np.random.seed` takes longer than a cheap replicate, so this swaps in a generator with a small state.
-    """
-    public = [{role: value for role, value in each.items() if role[0] != "_"} for each in identities]
-    key = digest(describe(public))
-    base = int.from_bytes(key)
-    words = {"state": 0, "inc": int.from_bytes(digest(key.hex())) | 1}
-    state: Any = {"bit_generator": "PCG64DXSM", "state": words, "has_uint32": 0, "uinteger": 0}
-    bits = np.random.PCG64DXSM(0)
-
-    def rekey(replicate: int) -> None:
-        words["state"] = (base + replicate * _GOLDEN) & _MASK
-        bits.state = state
-        set_bit_generator(bits)  # also drops the spare normal deviate that the global generator caches
-
-    return rekey
 
 
 @functools.cache

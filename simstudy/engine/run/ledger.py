@@ -55,14 +55,17 @@ class Ledger:
         for index, records in zip(block.parts, done.records, strict=True):
             for record in records:
                 self._accept(cell, cell.parts[index], record)
+                self.store.add(cell.parts[index].key, record, done.environment)
         self.cpu_seconds += done.cpu_seconds
         self.computed += (count := (done.stop - block.start) * len(block.parts))
         if not self.proven:
             self._tried[block.cell] += count
             self._untried[block.cell] -= count
 
-    def stop_if_hopeless(self) -> None:
+    def tend(self) -> None:
+        """Save what is due, or stop a run in which everything fails."""
         if not self.hopeless:
+            self.store.save(only_if_due=True)
             return
         enough = (
             _TRIAL_REPLICATES if time.monotonic() - self._began < _TRIAL_SECONDS else _SLOW_TRIAL_REPLICATES
@@ -91,7 +94,6 @@ class Ledger:
                 self.first_failure = describe_failure(self.request, cell, part, record)
                 self._main_failure = self.first_failure * main
         self.proven = self.proven or (main and bool((record.status == Status.OK).any()))
-        self.store.add(part.key, record)
 
 
 def describe_failure(request: Request, cell: CellSpec, part: PartSpec, record: Record) -> str:

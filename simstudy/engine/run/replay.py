@@ -1,13 +1,16 @@
 """One replicate again, in the foreground."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from simstudy import checks
 from simstudy.engine.grid import locate
-from simstudy.engine.run.isolation import global_keying, isolated
+from simstudy.engine.run.blocks import Rekeys
+from simstudy.engine.run.isolation import isolated
+from simstudy.engine.run.workload import Workload
 from simstudy.engine.work import Cell, Values
 from simstudy.errors import NotApplicable, SettingError
 
@@ -33,24 +36,34 @@ def find_cell(cells: Sequence[Cell], frame: "xr.Dataset", wanted: int | Mapping[
 
 
 def data(cell: Cell, replicate: int) -> Any:
-    with isolated():
-        global_keying(cell.identity)(replicate)
+    def draw(rekeys: Rekeys) -> Any:
+        # Where the draw runs none of the user's code, a first part draws its own data.
+        if rekey := rekeys.get(None, rekeys.get(0)):
+            rekey(replicate)
         return cell.data(replicate)
+
+    with isolated():
+        return Workload([cell]).keyed(0, range(len(cell.parts)), draw)
 
 
 def replay(cell: Cell, replicate: int) -> dict[str, Values]:
-    outcomes: dict[str, Values] = {}
     with isolated():
-        global_keying(cell.identity)(replicate)
-        shared = cell.draw(replicate)
-        for part in cell.parts:
-            if part.foreign:
-                global_keying(cell.identity, part.identity)(replicate)
-            try:
-                outcomes[part.label] = part.compute(shared)
-            except NotApplicable as reason:
-                outcomes[part.label] = {"message": str(reason)}
-            except Exception as error:
-                error.add_note(f"in {part.label}, replicate {replicate}")
-                raise
+        return Workload([cell]).keyed(0, range(len(cell.parts)), partial(_replay, cell, replicate))
+
+
+def _replay(cell: Cell, replicate: int, rekeys: Rekeys) -> dict[str, Values]:
+    outcomes: dict[str, Values] = {}
+    if None in rekeys:
+        rekeys[None](replicate)
+    shared = cell.draw(replicate)
+    for index, part in enumerate(cell.parts):
+        if index in rekeys:
+            rekeys[index](replicate)
+        try:
+            outcomes[part.label] = part.compute(shared)
+        except NotApplicable as reason:
+            outcomes[part.label] = {"message": str(reason)}
+        except Exception as error:
+            error.add_note(f"in {part.label}, replicate {replicate}")
+            raise
     return outcomes

@@ -49,7 +49,7 @@ class Signals:
                     handler(self.received, None)
             except KeyboardInterrupt as interrupt:
                 raise interrupt from None
-            raise SystemExit(128 + self.received)
+            raise SystemExit(128 + self.received) from None
 
     def _handle(self, number: int, frame: FrameType | None) -> None:
         self.received = self.received or number

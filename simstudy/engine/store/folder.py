@@ -1,10 +1,11 @@
 """An output folder, and how it is tied to the store that holds its work."""
 
 import os
+import re
 from contextlib import suppress
 from pathlib import Path
 
-from simstudy.engine.files import StrPath, write_json
+from simstudy.engine.files import OWN_NAME, StrPath, write_json
 from simstudy.engine.identity.request import DamagedRequest, Request, read_request
 from simstudy.settings import digest
 
@@ -27,13 +28,16 @@ def is_request(path: Path) -> bool:
 def announce(request: Request, output: Path, store: Path) -> None:
     """Record what the folder now stands for. The store keeps a copy, and a way back to the folder."""
     content, back = request.to_json(), _relative(output, store)
-    write_json(store / "requests" / f"{request.id}-{digest(back).hex()[:8]}.json", content | {"output": back})
+    write_json(
+        store / "requests" / f"{content['id']}-{digest(back).hex()[:8]}.json", content | {"output": back}
+    )
     write_json(output / REQUEST, content | {"store": _relative(store, output)})
 
 
 def past_requests(store: Path) -> list[Path]:
     """The requests that used a store, latest first."""
-    return sorted(store.glob("requests/*.json"), key=lambda file: -file.stat().st_mtime_ns)
+    files = [file for file in store.glob("requests/*.json") if re.match(OWN_NAME, file.name)]
+    return sorted(files, key=lambda file: -file.stat().st_mtime_ns)
 
 
 def _relative(path: Path, start: Path) -> str:

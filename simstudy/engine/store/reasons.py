@@ -1,47 +1,60 @@
 """Why stored work no longer counts."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
-from simstudy.engine.identity.fingerprint import Facets
-from simstudy.engine.identity.request import DamagedRequest, Request, read_request
+from simstudy.engine.files import FORMAT_VERSION
+from simstudy.engine.identity.request import DamagedRequest, Facets, Request, read_request
 from simstudy.engine.store.folder import past_requests
 from simstudy.engine.store.store import Store
 
-_NOUNS = {"_code_": "code", "_file_": "data file", "_revision_": "revision", "_state_": "content"}
+_OLD_FORMAT = "the stored work is in format 1, whose fingerprints missed some edits"
 
 
-def reasons(request: Request, store: Store) -> list[str]:
-    """For the parts that have no stored work, what differs from the last time that they had some."""
-    lacking = {
-        (request.name(cell), part.label, part.prefix): cell.facets | part.facets
-        for cell, part in request.parts()
-        if not store.entries.get(part.key)
-    }
-    labels: dict[str, dict[str, None]] = defaultdict(dict)
+def reasons(request: Request, store: Store, edits: Mapping[str, list[str]]) -> list[str]:
+    """For the parts that have lost stored work, what differs from the last time that they had it."""
+    found: list[tuple[str, str]] = []
+    lacking = {}
+    for cell, part in request.parts():
+        if not store.entries.get(part.key):
+            lacking[request.name(cell), part.label, part.prefix] = cell.facets | part.facets
+        elif edits.get(part.key) and store.missing(part.key, request.replicates):
+            found.append((part.label, some((f"the file {name} changed" for name in edits[part.key]), "; ")))
     for file in past_requests(store.folder) if lacking and store.entries else ():
         try:
-            past = Request.from_json(read_request(file))
+            past = Request.from_json(content := read_request(file))
         except DamagedRequest:  # costs an explanation, no more
             continue
         for cell, part in past.parts():
             place = past.name(cell), part.label, part.prefix
             if store.entries.get(part.key) and place in lacking:
-                changes = list(dict.fromkeys(_changes(cell.facets | part.facets, lacking.pop(place))))
-                labels[_some(changes, "; ")][part.label] = None
+                changes = some(changes_from(cell.facets | part.facets, lacking.pop(place)), "; ")
+                found.append(
+                    (part.label, changes if content["format_version"] == FORMAT_VERSION else _OLD_FORMAT)
+                )
         if not lacking:
             break
-    return [f"{_some(list(names), ', ')}: {reason}" for reason, names in labels.items() if reason]
+    return by_reason(found)
 
 
-def _changes(old: Facets, new: Facets) -> Iterator[str]:
-    for name in sorted(old.keys() | new.keys()):
+def by_reason(found: Iterable[tuple[str, str]]) -> list[str]:
+    """One line for each reason, with the labels that it holds for."""
+    labels: dict[str, list[str]] = defaultdict(list)
+    for label, reason in found:
+        labels[reason].append(label)
+    return [f"{some(names, ', ')}: {reason}" for reason, names in labels.items() if reason]
+
+
+def changes_from(old: Facets, new: Facets) -> Iterator[str]:
+    changed = [name for name in sorted(old.keys() | new.keys()) if old.get(name) != new.get(name)]
+    # What a setting reaches follows its name and a colon. It comes and goes with whatever refers to it.
+    inner = [name for name in changed if ": " in name and name in old and name in new]
+    for name in [name for name in changed if ": " not in name] + inner or changed:
         before, after = (facets.get(name, "its default") for facets in (old, new))
-        if before != after:
-            owner = ".".join(step for step in name.split(".") if not step.endswith("_")).lstrip("_")
-            noun = next((_NOUNS[step] for step in name.split(".") if step in _NOUNS), None)
-            yield f"the {noun} of {owner} changed" if noun else f"{owner} changed from {before} to {after}"
+        values = "" if "#" in before + after else f" from {before} to {after}"
+        yield f"{name.rpartition(': ')[2]} changed{values}"
 
 
-def _some(items: list[str], separator: str) -> str:
-    return separator.join(items[:3]) + (f" and {len(items) - 3} more" if len(items) > 3 else "")
+def some(items: Iterable[str], separator: str) -> str:
+    listed = list(dict.fromkeys(items))
+    return separator.join(listed[:3]) + (f" and {len(listed) - 3} more" if len(listed) > 3 else "")

@@ -42,6 +42,15 @@ class Record:
     def failed(self) -> int:
         return int((self.status == Status.FAILED).any(axis=1).sum())
 
+    def values(self, replicate: int) -> dict[str, Column]:
+        """What one replicate gave, its status included."""
+        row = replicate - self.start
+        found = {"status": Column("status", self.status[row])}
+        for column in self.columns:
+            for at in [row] if column.rows is None else np.flatnonzero(column.rows == row):
+                found[column.name] = column._replace(values=column.values[at], rows=None)
+        return found
+
     def failures_within(self, start: int, stop: int) -> "Record":
         """Some replicates of a record that holds failures only."""
         first, last, width = start - self.start, stop - self.start, self.status.shape[1]

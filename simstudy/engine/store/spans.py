@@ -30,6 +30,10 @@ def without(spans: Iterable[Span], removed: list[Span]) -> list[Span]:
     return result
 
 
+def common(spans: list[Span], others: list[Span]) -> list[Span]:
+    return without(spans, without(spans, others))
+
+
 def total(spans: Iterable[Span]) -> int:
     return sum(stop - start for start, stop in spans)
 

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from simstudy import checks, defaults
+from simstudy.adapters.data import encode, is_numeric
+from simstudy.adapters.estimators import as_estimator
 from simstudy.core.data import Data
-from simstudy.core.encoding import encode, is_numeric
+from simstudy.core.dgp import DGP
 from simstudy.core.estimator import FEW_CLASSES
-from simstudy.core.foreign import as_estimator
 from simstudy.core.method import is_built_in
-from simstudy.core.process import DGP
 from simstudy.engine.job import Job
 from simstudy.errors import InputError
 from simstudy.losses import as_loss

@@ -7,10 +7,10 @@ import cloudpickle
 import numpy as np
 
 from simstudy import dgps, estimators, methods
+from simstudy.adapters.dgps import as_dgp
+from simstudy.adapters.estimators import as_estimator
 from simstudy.core.data import Data
-from simstudy.core.foreign import as_estimator
-from simstudy.core.foreign_dgp import as_dgp
-from simstudy.core.process import DGP
+from simstudy.core.dgp import DGP
 from simstudy.core.solver import Context
 from simstudy.core.splits import SplitBatch
 from simstudy.core.truth import Truth

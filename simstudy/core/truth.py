@@ -5,12 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
+from simstudy.adapters.dgps import as_dgp
 from simstudy.core.clusters import mean_by_cluster
 from simstudy.core.data import Array, Data
+from simstudy.core.dgp import DGP
 from simstudy.core.fit import Fit, gaussian_log_loss
-from simstudy.core.foreign_dgp import as_dgp
 from simstudy.core.law import Law
-from simstudy.core.process import DGP
 from simstudy.errors import NotApplicable
 from simstudy.generators import keyed
 from simstudy.losses import SQUARED, Loss, Metric, Output

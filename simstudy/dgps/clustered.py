@@ -7,12 +7,12 @@ import numpy as np
 
 from simstudy import checks
 from simstudy.core.data import Array, Data
+from simstudy.core.dgp import DGP
 from simstudy.core.fit import Fit
-from simstudy.core.process import DGP
-from simstudy.dgps import inputs
-from simstudy.dgps.laws import Additive, normal_error
-from simstudy.dgps.rules import is_linear
-from simstudy.dgps.signal import LinearSignal
+from simstudy.dgps.shared import inputs
+from simstudy.dgps.shared.laws import Additive, normal_error
+from simstudy.dgps.shared.rules import is_linear
+from simstudy.dgps.shared.signal import LinearSignal
 from simstudy.losses import Loss
 
 

@@ -7,10 +7,10 @@ import numpy as np
 from simstudy import checks
 from simstudy.core.data import Array, Data
 from simstudy.core.fit import Fit
-from simstudy.dgps import checking, inputs
-from simstudy.dgps.laws import Additive, normal_error
-from simstudy.dgps.rules import is_linear
-from simstudy.dgps.signal import LinearSignal
+from simstudy.dgps.shared import checking, inputs
+from simstudy.dgps.shared.laws import Additive, normal_error
+from simstudy.dgps.shared.rules import is_linear
+from simstudy.dgps.shared.signal import LinearSignal
 from simstudy.losses import Loss
 
 

@@ -6,11 +6,11 @@ import numpy as np
 
 from simstudy import checks
 from simstudy.core.data import Array, Data
+from simstudy.core.dgp import DGP
 from simstudy.core.fit import Fit
-from simstudy.core.process import DGP
-from simstudy.dgps import checking, inputs
-from simstudy.dgps.laws import Categorical
-from simstudy.dgps.scores import has_rule, loss_at, score_nodes
+from simstudy.dgps.shared import checking, inputs
+from simstudy.dgps.shared.laws import Categorical
+from simstudy.dgps.shared.scores import has_rule, loss_at, score_nodes
 from simstudy.errors import SettingError
 from simstudy.losses import Loss, ZeroOne
 

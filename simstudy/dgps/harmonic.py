@@ -6,11 +6,11 @@ import numpy as np
 
 from simstudy import checks
 from simstudy.core.data import Array, Data
+from simstudy.core.dgp import DGP
 from simstudy.core.fit import Fit
-from simstudy.core.process import DGP
-from simstudy.dgps import checking
-from simstudy.dgps.laws import Additive
-from simstudy.dgps.rules import is_squared
+from simstudy.dgps.shared import checking
+from simstudy.dgps.shared.laws import Additive
+from simstudy.dgps.shared.rules import is_squared
 from simstudy.errors import SettingError
 from simstudy.losses import Absolute, Loss
 

@@ -7,11 +7,11 @@ import numpy as np
 
 from simstudy import checks
 from simstudy.core.data import Array, Data
+from simstudy.core.dgp import DGP
 from simstudy.core.fit import Fit, LinearFit
-from simstudy.core.process import DGP
-from simstudy.dgps.laws import Categorical
-from simstudy.dgps.rules import cut_point, is_linear, is_logit, is_squared
-from simstudy.dgps.uniform import Moments, chance_below
+from simstudy.dgps.shared.laws import Categorical
+from simstudy.dgps.shared.rules import cut_point, is_linear, is_logit, is_squared
+from simstudy.dgps.shared.uniform import Moments, chance_below
 from simstudy.losses import Loss, ZeroOne
 
 _INPUTS_USED = {"first": 1, "sum": 10}

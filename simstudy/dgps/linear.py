@@ -8,13 +8,13 @@ from simstudy import checks
 from simstudy.core.data import Array, Data
 from simstudy.core.estimator import Estimator
 from simstudy.core.fit import Fit
-from simstudy.dgps import inputs
-from simstudy.dgps.laws import Additive
-from simstudy.dgps.least_squares import fixed_design_excess, random_design_error
-from simstudy.dgps.noise import NORMAL, Noise, StudentNoise, folded_mean
-from simstudy.dgps.quadrature import normal_rule, standardised
-from simstudy.dgps.rules import is_linear, is_ols, is_squared
-from simstudy.dgps.signal import LinearSignal
+from simstudy.dgps.shared import inputs
+from simstudy.dgps.shared.laws import Additive
+from simstudy.dgps.shared.least_squares import fixed_design_excess, random_design_error
+from simstudy.dgps.shared.noise import NORMAL, Noise, StudentNoise, folded_mean
+from simstudy.dgps.shared.quadrature import normal_rule, standardised
+from simstudy.dgps.shared.rules import is_linear, is_ols, is_squared
+from simstudy.dgps.shared.signal import LinearSignal
 from simstudy.losses import Absolute, Loss
 
 NOISES = ("normal", "heavy_tailed", "heteroskedastic", "contaminated")

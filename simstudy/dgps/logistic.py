@@ -7,12 +7,12 @@ import numpy as np
 
 from simstudy import checks
 from simstudy.core.data import Array, Data
+from simstudy.core.dgp import DGP
 from simstudy.core.fit import Fit, LinearFit
-from simstudy.core.process import DGP
-from simstudy.dgps import checking, inputs
-from simstudy.dgps.laws import Categorical
-from simstudy.dgps.quadrature import REACH, mean_expit, standardised
-from simstudy.dgps.scores import LOGIT_CUTS, has_rule, loss_at, score_nodes
+from simstudy.dgps.shared import checking, inputs
+from simstudy.dgps.shared.laws import Categorical
+from simstudy.dgps.shared.quadrature import REACH, mean_expit, standardised
+from simstudy.dgps.shared.scores import LOGIT_CUTS, has_rule, loss_at, score_nodes
 from simstudy.losses import Loss
 
 #: Err_T sums over all patterns of the binary inputs. Past this many inputs a test sample is much cheaper.

@@ -7,14 +7,14 @@ import numpy as np
 
 from simstudy import checks
 from simstudy.core.data import Array, Data
+from simstudy.core.dgp import DGP
 from simstudy.core.fit import Fit
-from simstudy.core.process import DGP
-from simstudy.dgps import checking, inputs
-from simstudy.dgps.curves import CURVES, Curve, polynomial
-from simstudy.dgps.laws import Additive
-from simstudy.dgps.quadrature import legendre, uniform_rule
-from simstudy.dgps.rules import is_linear, is_squared
-from simstudy.dgps.uniform import Moments
+from simstudy.dgps.shared import checking, inputs
+from simstudy.dgps.shared.curves import CURVES, Curve, polynomial
+from simstudy.dgps.shared.laws import Additive
+from simstudy.dgps.shared.quadrature import legendre, uniform_rule
+from simstudy.dgps.shared.rules import is_linear, is_squared
+from simstudy.dgps.shared.uniform import Moments
 from simstudy.losses import Absolute, Loss
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from simstudy import checks
 from simstudy.core.data import Data
-from simstudy.core.process import DGP
+from simstudy.core.dgp import DGP
 from simstudy.errors import SettingError
 from simstudy.settings import changed_settings
 
@@ -69,7 +69,7 @@ def _version(file: Path) -> tuple[int, int]:
 @lru_cache(maxsize=8)
 def _read(file: Path, version: tuple[int, int], options: str) -> Data:
     """All cells share one copy of the rows."""
-    from simstudy.core.encoding import encode
+    from simstudy.adapters.data import encode
     from simstudy.datafile import read_columns
 
     columns = read_columns(file, **json.loads(options))

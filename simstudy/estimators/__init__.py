@@ -1,21 +1,21 @@
 """The built-in estimators."""
 
-from simstudy.estimators.group_lasso import GroupLasso
-from simstudy.estimators.harmonics import Harmonics
-from simstudy.estimators.lasso import Lasso
-from simstudy.estimators.lda import LDA
-from simstudy.estimators.least_squares import OLS, Ridge
-from simstudy.estimators.logistic import Logistic
-from simstudy.estimators.logistic_lasso import LogisticLasso
-from simstudy.estimators.majority import Majority
-from simstudy.estimators.nadaraya_watson import NadarayaWatson
-from simstudy.estimators.neighbours import KNN
-from simstudy.estimators.nested import AR, FirstColumns
-from simstudy.estimators.polynomial import Polynomial
+from simstudy.estimators.glm.lda import LDA
+from simstudy.estimators.glm.logistic import Logistic
+from simstudy.estimators.glm.logistic_lasso import LogisticLasso
+from simstudy.estimators.glm.majority import Majority
+from simstudy.estimators.linear.harmonics import Harmonics
+from simstudy.estimators.linear.least_squares import OLS, Ridge
+from simstudy.estimators.linear.nested import AR, FirstColumns
+from simstudy.estimators.linear.polynomial import Polynomial
 from simstudy.estimators.screening import Screened
-from simstudy.estimators.spline import SmoothingSpline
-from simstudy.estimators.subsets import BestSubset, ForwardStepwise
-from simstudy.estimators.tuned import Tuned
+from simstudy.estimators.smoothers.knn import KNN
+from simstudy.estimators.smoothers.nadaraya_watson import NadarayaWatson
+from simstudy.estimators.smoothers.spline import SmoothingSpline
+from simstudy.estimators.sparse.group_lasso import GroupLasso
+from simstudy.estimators.sparse.lasso import Lasso
+from simstudy.estimators.sparse.subsets import BestSubset, ForwardStepwise
+from simstudy.estimators.wrappers.tuned import Tuned
 
 __all__ = [
     "AR",

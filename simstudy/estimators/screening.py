@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from simstudy import checks
+from simstudy.adapters.estimators import as_estimator
 from simstudy.core.data import Array, Data
 from simstudy.core.estimator import Estimator
 from simstudy.core.fit import TIE, Fit, Gap, LinearFit, LogitFit, Note
-from simstudy.core.foreign import as_estimator
 from simstudy.core.solver import Context, Solver
 from simstudy.core.splits import SplitBatch
 from simstudy.errors import InputError, NotApplicable

@@ -1,1 +1,1 @@
-"""Compiled linear algebra on plain arrays, shared by the estimators."""
+"""Compiled arithmetic on plain arrays that several families of estimators share."""

@@ -13,8 +13,8 @@ from simstudy.core.problem import Problem, Values
 from simstudy.core.splits import SplitBatch, chunk_size
 from simstudy.errors import NotApplicable, SettingError
 from simstudy.losses import Absolute, Squared
-from simstudy.methods.pooling import RowMeans, check_aggregate, over_splits
-from simstudy.methods.units import UNITS, Units
+from simstudy.methods.shared.pooling import RowMeans, check_aggregate, over_splits
+from simstudy.methods.shared.units import UNITS, Units
 
 KINDS = ("naive", "optimism", "loo", ".632", ".632+")
 

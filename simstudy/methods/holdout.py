@@ -15,8 +15,8 @@ from simstudy.core.method import Method
 from simstudy.core.problem import Problem, Values
 from simstudy.core.splits import SplitBatch, chunk_size, row_indices
 from simstudy.errors import InputError, NotApplicable, SettingError
-from simstudy.methods.pooling import check_aggregate, held_out, held_out_once
-from simstudy.methods.units import UNITS, Units, tested_count
+from simstudy.methods.shared.pooling import check_aggregate, held_out, held_out_once
+from simstudy.methods.shared.units import UNITS, Units, tested_count
 from simstudy.settings import describe
 
 

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from simstudy import checks
+from simstudy.adapters.estimators import as_estimator
 from simstudy.core.data import Array
 from simstudy.core.estimator import Estimator
-from simstudy.core.foreign import as_estimator
 from simstudy.core.method import Method
 from simstudy.core.problem import Problem, Values
 from simstudy.errors import NotApplicable, SettingError

@@ -12,8 +12,8 @@ from simstudy.core.method import Method
 from simstudy.core.problem import Problem, Values
 from simstudy.core.splits import SplitBatch, chunk_size
 from simstudy.errors import NotApplicable
-from simstudy.methods.pooling import check_aggregate, held_out, held_out_once, interval, over_splits
-from simstudy.methods.units import UNITS, Units
+from simstudy.methods.shared.pooling import check_aggregate, held_out, held_out_once, interval, over_splits
+from simstudy.methods.shared.units import UNITS, Units
 
 
 @dataclass

@@ -11,8 +11,8 @@ from simstudy.core.method import Method
 from simstudy.core.problem import Problem, Values
 from simstudy.core.splits import SplitBatch, chunk_size
 from simstudy.losses import ZeroOne
-from simstudy.methods.pooling import interval
-from simstudy.methods.units import UNITS, Units, join_blocks
+from simstudy.methods.shared.pooling import interval
+from simstudy.methods.shared.units import UNITS, Units, join_blocks
 
 
 @dataclass

@@ -11,8 +11,8 @@ from simstudy.core.method import Method
 from simstudy.core.problem import Problem, Values
 from simstudy.core.splits import SplitBatch, chunk_size
 from simstudy.errors import NotApplicable
-from simstudy.methods.pooling import interval, over_splits
-from simstudy.methods.units import UNITS, Units, tested_count
+from simstudy.methods.shared.pooling import interval, over_splits
+from simstudy.methods.shared.units import UNITS, Units, tested_count
 
 
 @dataclass

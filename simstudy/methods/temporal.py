@@ -11,8 +11,8 @@ from simstudy.core.method import Method
 from simstudy.core.problem import Problem, Values
 from simstudy.core.splits import SplitBatch, chunk_size
 from simstudy.errors import NotApplicable
-from simstudy.methods.pooling import check_aggregate, held_out
-from simstudy.methods.units import Units, fold_starts
+from simstudy.methods.shared.pooling import check_aggregate, held_out
+from simstudy.methods.shared.units import Units, fold_starts
 
 
 @dataclass

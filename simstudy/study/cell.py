@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from simstudy.adapters.dgps import as_dgp
 from simstudy.core.data import Data
-from simstudy.core.foreign_dgp import as_dgp
 from simstudy.core.method import scheme_of
 from simstudy.core.problem import KEPT, Request
 from simstudy.core.truth import Truth

@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import Any
 
 from simstudy import checks
+from simstudy.adapters.estimators import as_estimator
 from simstudy.core.estimator import Estimator
-from simstudy.core.foreign import as_estimator
 from simstudy.core.method import check_method
 from simstudy.engine.grid import Grid
 from simstudy.errors import SettingError, suggest

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from simstudy.core.answers import Checked, without_gaps
+from simstudy.adapters.methods import Checked, without_gaps
 from simstudy.core.fit import Gap, Note
 from simstudy.core.method import is_built_in
 from simstudy.core.problem import Values

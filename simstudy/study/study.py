@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from simstudy import checks
-from simstudy.core.foreign_dgp import as_dgp, offers
+from simstudy.adapters.dgps import as_dgp, offers
 from simstudy.core.problem import KEPT, Request
 from simstudy.dgps import Population
 from simstudy.engine.grid import Grid

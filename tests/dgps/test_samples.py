@@ -8,9 +8,9 @@ from scipy import integrate, linalg, special, stats
 from sklearn import datasets
 
 from simstudy import dgps
-from simstudy.dgps.inputs import gaussian_design
-from simstudy.dgps.laws import Categorical
-from simstudy.dgps.noise import StudentNoise
+from simstudy.dgps.shared.inputs import gaussian_design
+from simstudy.dgps.shared.laws import Categorical
+from simstudy.dgps.shared.noise import StudentNoise
 from simstudy.errors import SettingError
 from simstudy.losses import BRIER, LOG
 from simstudy.settings import with_settings

@@ -6,8 +6,8 @@ from sparse_designs import KINDS, assert_close, centre, design, weak_design
 from simstudy.core.data import Data
 from simstudy.core.solver import Context
 from simstudy.errors import NotApplicable, SettingError
-from simstudy.estimators.group_lasso import GroupLasso
-from simstudy.estimators.lasso import Lasso
+from simstudy.estimators.sparse.group_lasso import GroupLasso
+from simstudy.estimators.sparse.lasso import Lasso
 
 ALPHAS = [0.1, 5.0, 1e-3, 0.5]
 

@@ -8,7 +8,7 @@ from scipy.optimize import least_squares
 from simstudy.core.data import Data
 from simstudy.core.solver import Context
 from simstudy.errors import NotApplicable, SettingError
-from simstudy.estimators.harmonics import Harmonics
+from simstudy.estimators.linear.harmonics import Harmonics
 
 CANDIDATES = [0.4, -1.1, 0.0, 2.5, 1.7]
 

@@ -9,7 +9,7 @@ from sparse_designs import KINDS, assert_close, centre, design, weak_design
 from simstudy.core.data import Data
 from simstudy.core.solver import Context
 from simstudy.errors import NotApplicable, SettingError
-from simstudy.estimators.lasso import Lasso
+from simstudy.estimators.sparse.lasso import Lasso
 
 ALPHAS = [0.1, 5.0, 1e-3, 0.5]
 
@@ -86,7 +86,7 @@ def test_a_negligible_penalty_on_nearly_collinear_inputs(kind):
 
 
 def test_a_model_that_is_not_found_is_a_failure(monkeypatch):
-    monkeypatch.setattr("simstudy.kernels.polish._ITERATIONS", 0)
+    monkeypatch.setattr("simstudy.estimators.sparse.kernels.polish._ITERATIONS", 0)
     rng = np.random.default_rng(0)
     fit = Lasso([1e-9, 0.1]).solver(Data(weak_design("twins", rng), rng.standard_normal(40)), Context()).full
     assert [(gap.model, gap.failed) for gap in fit.notes] == [(0, True)]

@@ -9,7 +9,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from simstudy.core.data import Data
 from simstudy.core.solver import Context
 from simstudy.errors import NotApplicable, SettingError
-from simstudy.estimators.lda import LDA
+from simstudy.estimators.glm.lda import LDA
 
 
 def by_distances(classes, priors=None):

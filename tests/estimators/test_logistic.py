@@ -10,9 +10,9 @@ from sklearn.linear_model import LogisticRegression
 from simstudy.core.data import Data
 from simstudy.core.solver import Context
 from simstudy.errors import NotApplicable, SettingError
-from simstudy.estimators import logistic_fit
-from simstudy.estimators.logistic import Logistic
-from simstudy.kernels.logit_basis import Basis
+from simstudy.estimators.glm import logistic_fit
+from simstudy.estimators.glm.kernels.logit_basis import Basis
+from simstudy.estimators.glm.logistic import Logistic
 
 
 def rotated(X, X_new):

@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 
 from simstudy.core.data import Data
 from simstudy.core.solver import Context
-from simstudy.estimators.logistic_lasso import LogisticLasso
+from simstudy.estimators.glm.logistic_lasso import LogisticLasso
 
 ALPHAS = [0.05, 0.3, 0.004]
 

@@ -6,7 +6,7 @@ from sklearn.dummy import DummyClassifier
 
 from simstudy.core.data import Data
 from simstudy.core.solver import Context
-from simstudy.estimators.majority import Majority
+from simstudy.estimators.glm.majority import Majority
 
 
 @pytest.mark.parametrize("classes", [2, 4])

@@ -5,7 +5,7 @@ from scipy.special import softmax
 from sklearn.datasets import load_diabetes, load_iris
 from sklearn.neighbors import KNeighborsClassifier
 
-from simstudy.estimators.nadaraya_watson import NadarayaWatson
+from simstudy.estimators.smoothers.nadaraya_watson import NadarayaWatson
 
 BANDWIDTHS = [1e-3, 0.04, 0.5, 100.0]
 

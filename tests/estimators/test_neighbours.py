@@ -9,8 +9,8 @@ from simstudy.core.data import Data
 from simstudy.core.solver import Context
 from simstudy.core.splits import SplitBatch
 from simstudy.errors import InputError, NotApplicable
-from simstudy.estimators import neighbours
-from simstudy.estimators.neighbours import KNN
+from simstudy.estimators.smoothers import knn as neighbours
+from simstudy.estimators.smoothers.knn import KNN
 
 
 def weights(X, X_new, k):

@@ -7,7 +7,7 @@ from simstudy.core.data import Data
 from simstudy.core.solver import Context
 from simstudy.core.splits import SplitBatch
 from simstudy.errors import NotApplicable, SettingError
-from simstudy.estimators.nested import AR, FirstColumns
+from simstudy.estimators.linear.nested import AR, FirstColumns
 
 
 def by_lstsq(sizes, intercept=True):

@@ -6,7 +6,7 @@ from refitting import fast, refitted, split_kinds
 from sklearn.datasets import load_diabetes
 
 from simstudy.core.data import Data
-from simstudy.estimators.polynomial import Polynomial
+from simstudy.estimators.linear.polynomial import Polynomial
 
 
 def in_decimals(degrees):

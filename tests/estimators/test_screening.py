@@ -11,10 +11,10 @@ from simstudy.core.data import Data
 from simstudy.core.fit import LinearFit
 from simstudy.core.solver import Context
 from simstudy.errors import InputError, NotApplicable
-from simstudy.estimators.least_squares import Ridge
-from simstudy.estimators.nadaraya_watson import NadarayaWatson
-from simstudy.estimators.nested import FirstColumns
+from simstudy.estimators.linear.least_squares import Ridge
+from simstudy.estimators.linear.nested import FirstColumns
 from simstudy.estimators.screening import Screened, rank_inputs
+from simstudy.estimators.smoothers.nadaraya_watson import NadarayaWatson
 from simstudy.settings import with_settings
 
 

@@ -10,7 +10,7 @@ from simstudy.core.data import Data
 from simstudy.core.solver import Context
 from simstudy.core.splits import SplitBatch
 from simstudy.errors import NotApplicable
-from simstudy.estimators.spline import SmoothingSpline
+from simstudy.estimators.smoothers.spline import SmoothingSpline
 
 ALPHAS = [1e-5, 1e-2, 3.0]
 

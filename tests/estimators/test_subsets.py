@@ -10,7 +10,7 @@ from simstudy.core.data import Data
 from simstudy.core.solver import Context
 from simstudy.core.splits import SplitBatch
 from simstudy.errors import NotApplicable, SettingError
-from simstudy.estimators.subsets import BestSubset, ForwardStepwise
+from simstudy.estimators.sparse.subsets import BestSubset, ForwardStepwise
 
 
 def every_subset(p, size, previous):
@@ -159,7 +159,7 @@ def test_searches_past_the_limits_are_refused(monkeypatch):
     with pytest.raises(NotApplicable, match="20 rows give it no useful bounds for 40 inputs"):
         BestSubset().fit(X[:, :40], y)
     assert BestSubset([1, 2]).fit(X[:, :40], y).df.tolist() == [2, 3]
-    monkeypatch.setattr("simstudy.estimators.subsets.MOST_SUBSETS", 10)
+    monkeypatch.setattr("simstudy.estimators.sparse.subsets.MOST_SUBSETS", 10)
     with pytest.raises(NotApplicable, match="limit of 10 subsets"):
         BestSubset().fit(X[:, :15], y)
 

@@ -6,7 +6,8 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import KFold as SklearnKFold
 
 import simstudy as ss
-from simstudy import dgps, estimators, methods, metrics, testing
+from simstudy import dgps, estimators, methods, testing
+from simstudy.losses import metrics
 
 
 @pytest.mark.parametrize("seed", range(5))

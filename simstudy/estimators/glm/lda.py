@@ -1,0 +1,143 @@
+"""Linear discriminant analysis."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from simstudy import checks
+from simstudy.core.data import Array, Data
+from simstudy.core.estimator import Estimator
+from simstudy.core.fit import Fit, LogitFit
+from simstudy.core.solver import Context, Solver
+from simstudy.core.splits import SplitBatch
+from simstudy.errors import NotApplicable, SettingError
+from simstudy.estimators.glm.classes import CERTAIN, as_means, class_sizes
+from simstudy.estimators.glm.kernels.discriminant import discriminate
+from simstudy.kernels.orthogonal import centred
+from simstudy.kernels.rows import distinct_rows, row_scores, standardised_spectrum
+
+
+class _SoftmaxFit(Fit):
+    classifier = probabilistic = True
+
+    def __init__(self, center: Array, level: Array, coef: Array) -> None:
+        self.center, self.level, self.coef = center, level, coef
+
+    def predict(self, X: Array) -> Array:
+        from scipy.special import softmax
+
+        return as_means(softmax(row_scores(X, self.center, self.level, self.coef), axis=0).T)
+
+
+@dataclass
+class LDA(Estimator):
+    """Bayes' rule for normal classes with one covariance, pooled with the divisor rows minus classes.
+
+    `priors` are the classes' probabilities, by default their shares of the training set. A class missing
+    from it gets probability 0. A singular covariance is inverted on its range, after standardising.
+    Cost: one factorisation, O(n p^2), then O(b p^2 + p^3) for a split that changes b rows.
+    """
+
+    priors: list[float] | None = None
+
+    classifier = probabilistic = multiclass = True
+
+    def __post_init__(self) -> None:
+        if self.priors is not None:
+            self.priors = checks.each("priors", self.priors, checks.number, above=0)
+            if len(self.priors) < 2 or abs(sum(self.priors) - 1) > 1e-6:
+                raise SettingError("priors", self.priors, "must be one probability per class, summing to 1")
+
+    def log_priors(self, sizes: Array) -> Array:
+        """Up to a constant, from class sizes with classes last."""
+        if self.priors is not None and len(self.priors) != sizes.shape[-1]:
+            raise NotApplicable(f"there are {len(self.priors)} priors for {sizes.shape[-1]} classes")
+        weights = sizes if self.priors is None else self.priors
+        return np.asarray(np.log(weights, out=np.full(sizes.shape, -np.inf), where=sizes > 0))
+
+    def train(self, data: Data, context: Context) -> Fit:
+        labels = data.y.astype(np.int64)
+        sizes = np.bincount(labels, minlength=data.classes)
+        present = np.flatnonzero(sizes)
+        Z, center = centred(data.X, True)
+        deviations, means = Z[:, 1:], np.zeros((len(sizes), len(center)))
+        for label in present:
+            # Centring on one of the rows first leaves exact zeros in a column that is constant in the class.
+            rows = deviations[labels == label]
+            means[label] = rows[0] + (rows - rows[0]).mean(axis=0)
+        within = deviations - means[labels]
+        _, values, right, _ = standardised_spectrum(within, np.abs(center) + np.abs(means).max(axis=0))
+        whitener = right * (np.sqrt(len(data) - len(present)) / values[:, None])
+        whitened = means @ whitener.T
+        level, coef = self.log_priors(sizes) - np.sum(whitened**2, axis=1) / 2, whitened @ whitener
+        fit: Fit
+        if len(sizes) > 2:
+            fit = _SoftmaxFit(center, level, coef)
+        elif len(present) == 2:
+            fit = LogitFit(center, np.diff(level), np.diff(coef, axis=0))
+        else:
+            fit = LogitFit(center, CERTAIN * (2.0 * present - 1), np.zeros((1, len(center))))
+        fit.df = np.array([(len(present) - 1.0) * (len(values) + 1)])
+        fit.support = np.atleast_2d(right.any(axis=0))
+        return fit
+
+    def solver(self, data: Data, context: Context) -> Solver:
+        return _DiscriminantSolver(self, data, context)
+
+
+class _DiscriminantSolver(Solver):
+    estimator: LDA
+
+    def __init__(self, estimator: LDA, data: Data, context: Context) -> None:
+        super().__init__(estimator, data, context)
+        self.labels = data.y.astype(np.int64)
+
+    @cached_property
+    def _basis(self) -> tuple[Array, float]:
+        """Orthonormal inputs, equal for equal rows, and how far their rounding errors may be amplified."""
+        Z, center = centred(self.data.X, True)
+        left, _, _, error = standardised_spectrum(Z[:, 1:], center)
+        first, member = distinct_rows(self.data.X)
+        return np.ascontiguousarray(left[first[member]]), min(1e5, 1e-9 / error)
+
+    @cached_property
+    def _sums(self) -> Array:
+        return np.asarray((self.labels == np.arange(self.data.classes)[:, None]) @ self._basis[0])[None]
+
+    def means(self, splits: SplitBatch) -> Array | None:
+        if self._singular():
+            return None
+        sizes = class_sizes(self.labels, self.data.classes, splits)
+        means, broken = self._discriminate(self._sums, sizes, splits)
+        return self.repair(means, splits, broken)
+
+    def means_for(self, responses: Array) -> Array | None:
+        if self.data.classes > 2 or self._singular():
+            return None
+        members = np.stack([1 - responses, responses], axis=1).astype(float)
+        splits = SplitBatch.testing_all(np.ones(responses.shape, dtype=np.int64))
+        means, broken = self._discriminate(members @ self._basis[0], members.sum(axis=2), splits)
+        means = means.reshape(1, *responses.shape)
+        for index in broken:
+            means[:, index] = self.fit(self.data.replace(y=responses[index])).predict(self.data.X)
+        return means
+
+    def _singular(self) -> bool:
+        return bool(self.data.X.shape[1] >= len(self.data) - 1)
+
+    def _discriminate(self, sums: Array, sizes: Array, splits: SplitBatch) -> tuple[Array, Array]:
+        Q, limit = self._basis
+        counts = splits.given_counts
+        probabilities, broken = discriminate(
+            Q,
+            self.labels,
+            sums,
+            sizes,
+            self.estimator.log_priors(sizes),
+            splits.test,
+            splits.starts,
+            counts,
+            limit,
+        )
+        return as_means(probabilities), np.flatnonzero(broken)

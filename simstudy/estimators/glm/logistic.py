@@ -1,0 +1,47 @@
+"""Logistic regression, plain or with a ridge penalty."""
+
+import math
+from dataclasses import dataclass
+
+from simstudy import checks
+from simstudy.core.data import Data
+from simstudy.core.estimator import Estimator
+from simstudy.core.fit import Fit
+from simstudy.core.solver import Context, Solver
+from simstudy.estimators.glm.logistic_fit import FACTORED, LogisticFit
+from simstudy.estimators.glm.reweighting import ReweightingSolver
+
+
+@dataclass
+class Logistic(Estimator):
+    """Minimises the summed log loss plus |beta|^2 / (2 C), on all inputs or those numbered in `columns`.
+
+    No fit is dropped. With C infinite, a separated training set has no maximum likelihood, and is fitted
+    with C = 10,000 on its standardised inputs. One class is predicted with certainty. Both are counted
+    in `separated_fits`.
+    Cost: a few Newton steps of O(n p^2) for each split, started from the fit to all rows.
+    """
+
+    C: float | list[float] = math.inf
+    columns: list[int] | None = None
+
+    path_setting = "C"
+    classifier = probabilistic = True
+
+    def __post_init__(self) -> None:
+        self.C = checks.path("C", self.C, checks.number, above=0, infinite=True)
+        self.columns = checks.columns("columns", self.columns)
+
+    def train(self, data: Data, context: Context) -> Fit:
+        strengths = [1 / C for C in checks.listed(self.C)]
+        if self.columns is None:
+            return LogisticFit(data.X, data.y, strengths)
+        return LogisticFit(data.select(self.columns).X, data.y, strengths).widen(
+            self.columns, data.X.shape[1]
+        )
+
+    def solver(self, data: Data, context: Context) -> Solver:
+        p = data.X.shape[1] if self.columns is None else len(self.columns)
+        # Only a factored Hessian shows that a split has lost rank, which matters without a penalty.
+        too_wide = p >= FACTORED and math.inf in checks.listed(self.C)
+        return (Solver if too_wide else ReweightingSolver)(self, data, context)

@@ -1,0 +1,1 @@
+"""Least squares on inputs that are fixed in advance."""

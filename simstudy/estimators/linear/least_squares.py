@@ -1,0 +1,172 @@
+"""Ordinary least squares and ridge regression."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from simstudy import checks
+from simstudy.core.data import Array, Data
+from simstudy.core.estimator import Estimator
+from simstudy.core.fit import Fit, LinearFit
+from simstudy.core.solver import Context, Solver
+from simstudy.core.splits import SplitBatch
+from simstudy.errors import NotApplicable
+from simstudy.estimators.linear.kernels.downdate import downdate
+from simstudy.kernels.orthogonal import spectrum, whiten
+from simstudy.kernels.products import row_products
+
+_NO_MATRIX = np.empty((0, 0))
+_FEW_ROWS = 128
+
+
+class LeastSquaresFit(LinearFit):
+    """Ridge fits for each penalty in `alphas`, with the factorisation that gives those for any split.
+
+    Model m has the hat matrix `basis @ diag(shrinkage[m]) @ basis.T`; no shrinkage stands for ones.
+    """
+
+    shrinkage: Array | None = None
+    #: That matrix itself, for a single model and few rows.
+    hat = _NO_MATRIX
+    #: Where the fit nearly interpolates, I - H is proportional to `basis @ diag(complement[m]) @ basis.T`.
+    complement: Array | None = None
+
+    def __init__(self, X: Array, y: Array, alphas: list[float], intercept: bool = True) -> None:
+        self.y = y
+        n, p = X.shape
+        if len(alphas) > 1 or not 0 < p + intercept < n or not self._by_cholesky(X, alphas[0], intercept):
+            self._by_spectrum(X, np.array(alphas)[:, None], intercept)
+
+    def _by_cholesky(self, X: Array, alpha: float, intercept: bool) -> bool:
+        self.basis, self.residuals, self.center, coef, self.error = whiten(X, self.y, alpha, intercept)
+        if len(X) <= _FEW_ROWS:
+            self.hat = row_products(self.basis)
+        self.level, self.coef = (coef[:, 0], coef[:, 1:]) if intercept else (np.zeros(1), coef)
+        self.df = np.array([np.vdot(self.basis, self.basis) if alpha else float(coef.shape[1])])
+        return self.error < np.inf
+
+    def _by_spectrum(self, X: Array, alphas: Array, intercept: bool) -> None:
+        n, first = len(X), int(intercept)
+        (left, values, right, self.error), self.center = spectrum(X, intercept)
+        self.level = np.full(len(alphas), self.y.mean() if intercept else 0.0)
+        effects = (self.y - self.level[0]) @ left
+        inverse = 1 / (values**2 + alphas)
+        self.coef = (inverse * values * effects) @ right
+        self.residuals = self.y - self.level[0] - (inverse * values**2 * effects) @ left.T
+        self.basis = np.ascontiguousarray(np.hstack([np.full((n, first), n**-0.5), left]))
+        self.shrinkage = np.hstack([np.ones((len(alphas), first)), inverse * values**2])
+        self.df = self.shrinkage.sum(axis=1)
+        if len(values) + first == n > 1:
+            self.complement = np.hstack(
+                [np.zeros((len(alphas), first)), inverse / inverse.max(axis=1)[:, None]]
+            )
+
+    def held_out(self, splits: SplitBatch) -> tuple[Array, Sequence[int]]:
+        """Predictions for a batch, and the splits for which they are not accurate."""
+        complement = self.complement is not None and splits.counts is None
+        weights = self.complement if complement else self.shrinkage
+        means, broken = np.empty((len(self.residuals), len(splits.test))), 0
+        # Dividing by a smaller eigenvalue would raise the error of the basis above 1e-9.
+        floor = max(1e-6, 1e9 * self.error)
+        batch = self.y, splits.test, splits.starts, splits.given_counts, complement, floor
+        if weights is None:
+            broken = downdate(self.basis, self.hat, self.residuals[0], *batch, means)
+        else:
+            for model, weight in enumerate(weights):
+                Q = self.basis * np.sqrt(weight)
+                residual = Q @ ((self.y - self.level[0]) @ Q) if complement else self.residuals[model]
+                broken += downdate(Q, _NO_MATRIX, residual, *batch, means[model : model + 1])
+        if not broken:
+            return means, ()
+        return means, np.flatnonzero(np.isnan(means[:, splits.starts[:-1]]).any(axis=0)).tolist()
+
+    def smooth(self, responses: Array) -> Array:
+        """The hat matrix of each model applied to each response."""
+        effects = (responses @ self.basis)[None]
+        return np.asarray(
+            (effects if self.shrinkage is None else effects * self.shrinkage[:, None]) @ self.basis.T
+        )
+
+    def noise_variance(self) -> float:
+        assert self.df is not None
+        spare = len(self.y) - self.df[0]
+        if spare < 0.5:
+            raise NotApplicable("the unpenalised fit leaves no residual degrees of freedom: set sigma2")
+        return float(self.residuals[0] @ self.residuals[0] / spare)
+
+
+class LeastSquaresSolver(Solver):
+    """For any estimator whose fit is a `LeastSquaresFit` on inputs that do not depend on the split."""
+
+    anchor: LeastSquaresFit
+
+    def means(self, splits: SplitBatch) -> Array:
+        means, broken = self.anchor.held_out(splits)
+        return self.repair(means, splits, broken) if broken else means
+
+    def means_for(self, responses: Array) -> Array:
+        return self.anchor.smooth(responses)
+
+
+def residual_variance(data: Data, intercept: bool = True) -> float:
+    """The unbiased estimate of sigma^2 from least squares on all inputs."""
+    return LeastSquaresFit(data.X, data.y, [0.0], intercept).noise_variance()
+
+
+@dataclass
+class OLS(Estimator):
+    """Least squares on all inputs, or on those numbered in `columns` (from 0; none for the mean alone).
+
+    If the inputs are collinear it takes the solution of smallest norm, as scikit-learn does.
+    Cost: one factorisation, O(n p^2), then O(b p min(b, p)) for a split that holds out b rows.
+    """
+
+    columns: list[int] | None = None
+    intercept: bool = True
+
+    linear_smoother = least_squares = True
+
+    def __post_init__(self) -> None:
+        checks.flag("intercept", self.intercept)
+        self.columns = checks.columns("columns", self.columns)
+
+    def train(self, data: Data, context: Context) -> Fit:
+        if self.columns is None:
+            return LeastSquaresFit(data.X, data.y, [0.0], self.intercept)
+        fit = LeastSquaresFit(data.select(self.columns).X, data.y, [0.0], self.intercept)
+        return fit.widen(self.columns, data.X.shape[1])
+
+    def solver(self, data: Data, context: Context) -> Solver:
+        return LeastSquaresSolver(self, data, context)
+
+    def noise_variance(self, data: Data) -> float:
+        return residual_variance(data, self.intercept)
+
+
+@dataclass
+class Ridge(Estimator):
+    """Minimises RSS + alpha |beta|^2, on the inputs as given.
+
+    Cost: one factorisation for the whole path, then as `OLS` for each penalty and split.
+    """
+
+    alpha: float | list[float] = 1.0
+    intercept: bool = True
+
+    path_setting = "alpha"
+    flexibility_rises = False
+    linear_smoother = True
+
+    def __post_init__(self) -> None:
+        self.alpha = checks.path("alpha", self.alpha, checks.number, least=0)
+        checks.flag("intercept", self.intercept)
+
+    def train(self, data: Data, context: Context) -> Fit:
+        return LeastSquaresFit(data.X, data.y, checks.listed(self.alpha), self.intercept)
+
+    def solver(self, data: Data, context: Context) -> Solver:
+        return LeastSquaresSolver(self, data, context)
+
+    def noise_variance(self, data: Data) -> float:
+        return residual_variance(data, self.intercept)

@@ -1,0 +1,153 @@
+"""k nearest neighbours, for regression and for classes."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from simstudy import checks
+from simstudy.core.data import Array, Data
+from simstudy.core.estimator import Estimator
+from simstudy.core.fit import Fit, Gap
+from simstudy.core.solver import Context, Solver
+from simstudy.core.splits import SplitBatch
+from simstudy.estimators.differences import difference_variance
+from simstudy.estimators.smoothers.kernels.knn import vote
+from simstudy.estimators.smoothers.kernels.nearest import Points, Ranking
+from simstudy.kernels.rows import distinct_rows
+
+#: The most places of neighbours that are held at once.
+PLACES = 2**23
+_NO_ROWS = np.empty(0, dtype=np.int64)
+
+
+class _Question(NamedTuple):
+    """Training sets as `vote` takes them; `targets` has its `y` for the response, or for each class."""
+
+    starts: Array
+    held: Array
+    counts: Array
+    targets: Array
+
+
+class NeighboursFit(Fit):
+    probabilistic = True
+
+    def __init__(self, data: Data, ks: list[int]) -> None:
+        first, self.point = distinct_rows(data.X)
+        self.points, self.ks, self.n = Points(data.X[first]), np.array(ks), len(data)
+        self.targets = np.array(
+            data.y == np.arange(data.classes)[:, None] if data.classes > 2 else [data.y], float
+        )[:, None]
+        # A row shares its place at distance zero with its copies.
+        copies = np.bincount(self.point)
+        self.df = np.array([np.minimum(copies, k).sum() / k if k <= self.n else np.nan for k in ks])
+        self.notes = self.gaps(self.n)
+        self._models = np.argsort(self.ks)[: np.count_nonzero(self.ks <= self.n)]
+        self._most = int(self.ks[self._models].max(initial=1))
+        self._once = np.ones((1, self.n), dtype=np.int64)
+
+    def gaps(self, size: int) -> list[Gap]:
+        reason = "k exceeds the number of training rows"
+        return [Gap(int(model), reason) for model in np.flatnonzero(self.ks > size)]
+
+    def predict(self, X: Array) -> Array:
+        question = _Question(np.array([0, len(X)]), _NO_ROWS, self._once, self.targets)
+        return self._answer(question, X, np.arange(len(X)), self._most + 1)
+
+    def held_out(self, splits: SplitBatch) -> Array:
+        return self._at_rows(
+            _Question(splits.starts, splits.test, splits.given_counts, self.targets), splits.test
+        )
+
+    def smooth(self, responses: Array) -> Array:
+        starts, targets = np.arange(len(responses) + 1) * self.n, np.array([responses], float)
+        rows = np.tile(np.arange(self.n), len(responses))
+        return self._at_rows(_Question(starts, _NO_ROWS, self._once, targets), rows).reshape(
+            -1, *responses.shape
+        )
+
+    @property
+    def _depth(self) -> int:
+        """Enough places for nearly every resample; the rest are searched again."""
+        return min(2 * self._most + 10, len(self.points.X))
+
+    @cached_property
+    def _ranking(self) -> Ranking | None:
+        fits = len(self.points.X) * self._depth <= PLACES
+        return self.points.rank(self.points.X, self._depth) if fits else None
+
+    def _at_rows(self, question: _Question, rows: Array) -> Array:
+        return self._answer(question, self.points.X, self.point[rows], self._depth, self._ranking)
+
+    def _answer(
+        self, question: _Question, queries: Array, query: Array, depth: int, known: Ranking | None = None
+    ) -> Array:
+        """Means at `queries[query]`, searching deeper for as long as some entry lacks neighbours."""
+        means = np.empty((len(question.targets), len(self.ks), len(query)))
+        means[:, self.ks > self.n] = np.nan
+        pending = np.ones(len(query), dtype=bool)
+        while len(self._models) and pending.any():
+            if known is not None:
+                self._vote(known, query, question, means)
+            else:
+                wanted, size = np.flatnonzero(np.bincount(query[pending])), max(PLACES // 4 // depth, 1)
+                for piece in np.split(wanted, range(size, len(wanted), size)):
+                    place = np.full(len(queries), -1)
+                    place[piece] = np.arange(len(piece))
+                    ranking = self.points.rank(queries[piece], depth)
+                    self._vote(ranking, np.where(pending, place[query], -1), question, means)
+            if depth >= len(self.points.X):
+                break
+            pending, depth, known = np.isnan(means[0, self._models[-1]]), 4 * depth, None
+        return means[0] if len(means) == 1 else np.ascontiguousarray(np.moveaxis(means, 0, -1))
+
+    def _vote(self, ranking: Ranking, query: Array, question: _Question, means: Array) -> None:
+        starts, held, counts, targets = question
+        for y, out in zip(targets, means, strict=True):
+            vote(
+                *ranking, query, starts, held, counts, y, self.point, self.ks[self._models], self._models, out
+            )
+
+
+class _NeighboursSolver(Solver):
+    anchor: NeighboursFit
+
+    def means(self, splits: SplitBatch) -> Array | None:
+        sizes = splits.n - splits.sizes if splits.counts is None else splits.counts.sum(axis=1)
+        if sizes.max() > splits.n and self.anchor.notes:
+            return None
+        self.notes += self.anchor.gaps(sizes.min())
+        return self.anchor.held_out(splits)
+
+    def means_for(self, responses: Array) -> Array | None:
+        self.notes += self.anchor.gaps(len(self.data))
+        return None if self.data.classes > 2 else self.anchor.smooth(responses)
+
+
+@dataclass
+class KNN(Estimator):
+    """The mean response, or the class shares, of the k training rows nearest in Euclidean distance.
+
+    Rows tied at the k-th distance share the remaining places equally, and copies of a row count separately.
+    Cost: one search for neighbours, then O(k) for each tested row of each split.
+    """
+
+    k: int | list[int] = 5
+
+    path_setting = "k"
+    flexibility_rises = False
+    probabilistic = multiclass = linear_smoother = True
+
+    def __post_init__(self) -> None:
+        self.k = checks.path("k", self.k, checks.whole, least=1, most=2**53)
+
+    def train(self, data: Data, context: Context) -> Fit:
+        return NeighboursFit(data, checks.listed(self.k))
+
+    def solver(self, data: Data, context: Context) -> Solver:
+        return _NeighboursSolver(self, data, context)
+
+    def noise_variance(self, data: Data) -> float:
+        return difference_variance(data)

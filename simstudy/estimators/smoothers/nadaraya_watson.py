@@ -1,0 +1,138 @@
+"""The Nadaraya-Watson kernel smoother."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from simstudy import checks
+from simstudy.core.data import Array, Data
+from simstudy.core.estimator import Estimator
+from simstudy.core.fit import Fit
+from simstudy.core.solver import Context, Solver
+from simstudy.core.splits import SplitBatch, chunk_size
+from simstudy.estimators.differences import difference_variance
+from simstudy.estimators.smoothers.kernels.weighted_means import (
+    LEAST_EXPONENT,
+    squared_distances,
+    weighted_means,
+)
+from simstudy.kernels.lanes import LANES
+
+
+class KernelFit(Fit):
+    probabilistic = True
+
+    def __init__(self, data: Data, bandwidths: list[float]) -> None:
+        self.data, self.rates = data, [0.5 / h**2 for h in bandwidths]
+        #: What is averaged, by rows: the response, or the indicator of each of more than two classes.
+        self.targets = np.array(
+            data.y == np.arange(data.classes)[:, None] if data.classes > 2 else data.y[None], dtype=float
+        )
+
+    def distances(self, X: Array) -> Iterator[tuple[slice, Array]]:
+        """For a few rows of `X` at a time, squared distances to the training rows beyond the nearest's.
+
+        The nearest row then has weight 1, however far away it is.
+        """
+        size = chunk_size(2 * len(self.data))
+        for first in range(0, len(X), size):
+            distances = squared_distances(np.array(X[first : first + size], order="C"), self._blocks)
+            distances = distances.reshape(len(distances), -1)[:, : len(self.data)]
+            yield slice(first, first + size), distances - distances.min(axis=1, keepdims=True)
+
+    @cached_property
+    def _blocks(self) -> Array:
+        n, p = self.data.X.shape
+        padded = np.pad(self.data.X, [(0, -n % LANES), (0, 0)])
+        return padded.reshape(len(padded) // LANES, LANES, p).transpose(0, 2, 1).copy()
+
+    def weights(self, distances: Array) -> Iterator[Array]:
+        """For each bandwidth in turn, in the same array."""
+        weights, farthest = np.empty(distances.shape), distances.max()
+        for rate in self.rates:
+            np.multiply(distances, -rate, out=weights)
+            if -rate * farthest < LEAST_EXPONENT:
+                np.maximum(weights, LEAST_EXPONENT, out=weights)
+            yield np.exp(weights, out=weights)
+
+    def averages(self, X: Array, targets: Array) -> Array:
+        """Models by rows of `X` by targets."""
+        summed = np.vstack([np.ones(len(self.data)), targets])
+        averages = np.empty((len(self.rates), len(X), len(targets)))
+        for rows, distances in self.distances(X):
+            for model, weights in enumerate(self.weights(distances)):
+                sums = weights @ summed.T
+                averages[model, rows] = sums[:, 1:] / sums[:, :1]
+        return averages
+
+    def as_means(self, averages: Array) -> Array:
+        if self.data.classes:
+            np.minimum(averages, 1.0, out=averages)
+        return averages if self.data.classes > 2 else averages[:, :, 0]
+
+    def predict(self, X: Array) -> Array:
+        return self.as_means(self.averages(X, self.targets))
+
+    @cached_property
+    def df(self) -> Array:  # type: ignore[override]
+        df = np.zeros(len(self.rates))
+        for _, distances in self.distances(self.data.X):
+            df += [np.sum(1 / weights.sum(axis=1)) for weights in self.weights(distances)]
+        return df
+
+
+class _KernelSolver(Solver):
+    anchor: KernelFit
+
+    def means(self, splits: SplitBatch) -> Array:
+        """The weights around each tested row are computed once, for all the splits that test it."""
+        fit = self.anchor
+        tested, place = np.unique(splits.test, return_inverse=True)
+        order = np.argsort(place, kind="stable")
+        place, split = place[order], np.repeat(np.arange(len(splits)), splits.sizes)[order]
+        batch = splits.test, splits.starts, splits.given_counts
+        averages = np.empty((len(fit.rates), len(order), len(fit.targets)))
+        for rows, distances in fit.distances(self.data.X[tested]):
+            queries = slice(*place.searchsorted([rows.start, rows.stop]))
+            row = place[queries] - rows.start
+            for model, weights in enumerate(fit.weights(distances)):
+                averages[model, order[queries]] = weighted_means(
+                    distances, weights, fit.rates[model], fit.targets, row, split[queries], *batch
+                )
+        # A split without training rows gives NaN, and refitting it says why.
+        untrained = np.flatnonzero(np.isnan(splits.means(averages[0, :, 0])))
+        return self.repair(fit.as_means(averages), splits, untrained)
+
+    def means_for(self, responses: Array) -> Array | None:
+        if self.data.classes > 2:
+            return None
+        return self.anchor.averages(self.data.X, responses).transpose(0, 2, 1)
+
+
+@dataclass
+class NadarayaWatson(Estimator):
+    """The mean of the responses, weighted by exp(-|x - x_i|^2 / (2 h^2)), on the inputs as given.
+
+    For classes these means are their probabilities. Far from the data it tends to the nearest response.
+    Cost: O(n) for each bandwidth and predicted row, in memory of order n.
+    """
+
+    h: float | list[float] = 1.0
+
+    path_setting = "h"
+    flexibility_rises = False
+    linear_smoother = probabilistic = multiclass = True
+
+    def __post_init__(self) -> None:
+        self.h = checks.path("h", self.h, checks.number, least=1e-100, most=1e100)
+
+    def train(self, data: Data, context: Context) -> Fit:
+        return KernelFit(data, checks.listed(self.h))
+
+    def solver(self, data: Data, context: Context) -> Solver:
+        return _KernelSolver(self, data, context)
+
+    def noise_variance(self, data: Data) -> float:
+        return difference_variance(data)

@@ -1,0 +1,49 @@
+"""The lasso."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from simstudy import checks
+from simstudy.core.data import Array, Data
+from simstudy.core.estimator import Estimator
+from simstudy.core.fit import Fit
+from simstudy.core.solver import Context, Solver
+from simstudy.estimators.linear.least_squares import residual_variance
+from simstudy.estimators.sparse.kernels.lasso_path import lasso_path
+from simstudy.estimators.sparse.penalised import Moments, PenalisedSolver
+
+
+class _LassoSolver(PenalisedSolver):
+    def solve(self, training: Moments, cross: Array, penalties: Array) -> Array:
+        return lasso_path(*training[:4], cross, penalties)
+
+    def df(self, coef: Array) -> Array:
+        return np.asarray(np.count_nonzero(coef, axis=1) + 1.0)
+
+
+@dataclass
+class Lasso(Estimator):
+    """Minimises RSS / (2n) + alpha |beta|_1, on the inputs as given, by following the exact path.
+
+    Its df, the non-zero coefficients and the intercept, is unbiased under Gaussian noise (Zou, Hastie and
+    Tibshirani 2007). Where the solution is not unique, earlier columns enter first.
+    Cost: O(p k^2) a split for k active columns, plus O(p k) for each row that it leaves out or repeats.
+    """
+
+    alpha: float | list[float] = 1.0
+
+    path_setting = "alpha"
+    flexibility_rises = False
+
+    def __post_init__(self) -> None:
+        self.alpha = checks.path("alpha", self.alpha, checks.number, above=0)
+
+    def train(self, data: Data, context: Context) -> Fit:
+        return self.solver(data, context).full
+
+    def solver(self, data: Data, context: Context) -> Solver:
+        return _LassoSolver(self, data, context, checks.listed(self.alpha), np.arange(data.X.shape[1]))
+
+    def noise_variance(self, data: Data) -> float:
+        return residual_variance(data)

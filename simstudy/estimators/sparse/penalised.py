@@ -1,0 +1,197 @@
+"""The lasso and the group lasso on any training set, from its cross-products where these are accurate."""
+
+from abc import abstractmethod
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from simstudy.core.data import Array, Data
+from simstudy.core.estimator import Estimator
+from simstudy.core.fit import Fit, Gap, LinearFit
+from simstudy.core.solver import Context, Solver
+from simstudy.core.splits import SplitBatch
+from simstudy.errors import NotApplicable
+from simstudy.estimators.sparse.kernels.moments import gram_row, moments
+from simstudy.estimators.sparse.kernels.polish import polish
+from simstudy.estimators.sparse.tall import is_tall, tall_means
+from simstudy.kernels.cholesky import factor
+from simstudy.kernels.orthogonal import centred
+
+_NO_GRAM = np.empty((0, 0))
+_NO_ROWS = np.empty(0, dtype=np.int64)
+#: Cross-products resolve directions down to this singular value, with the inputs scaled to unit length.
+#: A penalty above this share of |x| |y| keeps a solution out of the weaker ones.
+_WEAK = 1e-3
+
+
+class Moments(NamedTuple):
+    """A training set as `kernels.moments` describes it. Its means are `origin + shift`."""
+
+    gram: Array
+    block: Array
+    weights: Array
+    squares: Array
+    rows: Array
+    origin: Array
+    shift: Array
+
+
+class PenalisedSolver(Solver):
+    """Follows the path on each training set, from the largest penalty down.
+
+    `group` numbers each input's group from 0. In `table`, group g has the columns `starts[g]:starts[g + 1]`.
+    """
+
+    def __init__(
+        self, estimator: Estimator, data: Data, context: Context, alphas: list[float], group: Array
+    ) -> None:
+        super().__init__(estimator, data, context)
+        self.alphas, self.group = np.array(alphas), group
+        self.starts, self._order = np.append(0, np.bincount(group).cumsum()), np.argsort(group, kind="stable")
+        falling = np.argsort(-self.alphas)
+        self._falling, self._as_given = self.alphas[falling], np.argsort(falling)
+        n, p = data.X.shape
+        self.table = np.column_stack([data.X.take(self._order, axis=1), data.y])
+        self._gram, self._origin, self._sums = _NO_GRAM, self.table[0], self.table[0]
+        # Wider data would need little of their Gram matrix.
+        if p <= max(2 * n, 256):
+            self._centred, self._origin = centred(self.table, True)
+            products = self._centred.T @ self._centred
+            self._gram, self._sums = products[1:, 1:].copy(), products[0, 1:]
+
+    @abstractmethod
+    def solve(self, training: Moments, cross: Array, penalties: Array) -> Array:
+        """Minimisers of RSS / 2 plus each of the falling penalties; NaN for any not found."""
+
+    @abstractmethod
+    def df(self, coef: Array) -> Array: ...
+
+    def fit_all(self) -> Fit:
+        training, notes, back = self._without(_NO_ROWS), list[Gap](), np.argsort(self._order)
+        coef = self._coefficients(training, notes)
+        level = training.origin[-1] + (training.shift[-1] - coef @ training.shift[:-1])
+        coef = coef.take(back, axis=1)
+        df = np.where(np.isnan(level), np.nan, self.df(coef))
+        fit = LinearFit(training.origin[back], level, coef, df, np.abs(coef) > 0)
+        fit.notes = notes
+        return fit
+
+    def means(self, splits: SplitBatch) -> Array:
+        if is_tall(splits.n, len(self.group), splits):
+            means = tall_means(self._centred, splits, self._from_factors)
+            if means is not None:
+                return np.asarray(means + self._origin[-1])
+        means, notes = np.empty((len(self.alphas), len(splits.test))), list[Gap]()
+        for split in range(len(splits)):
+            span = splits.span(split)
+            test = splits.test[span]
+            training = self._without(test) if splits.counts is None else self._counted(splits.counts[split])
+            inputs = (self.table[test] - training.origin - training.shift)[:, :-1]
+            level = training.origin[-1] + training.shift[-1]
+            means[:, span] = self._coefficients(training, notes) @ inputs.T + level
+        self.notes += dict.fromkeys(notes)
+        return means
+
+    def means_for(self, responses: Array) -> Array:
+        training, notes = self._without(_NO_ROWS), list[Gap]()
+        means = np.empty((len(self.alphas), *responses.shape))
+        for index, y in enumerate(responses):
+            level = y[0] + (y - y[0]).mean()
+            means[:, index] = self._coefficients(training, notes, y - level) @ self._inputs.T + level
+        self.notes += dict.fromkeys(notes)
+        return means
+
+    def _from_factors(self, factors: Array) -> Array:
+        """Below its first row, a factor has the centred cross-products of its training set."""
+        coef, notes = np.empty((len(factors), len(self.alphas), len(self.group) + 1)), list[Gap]()
+        for own, root in zip(coef, factors, strict=True):
+            block, shift = np.vstack([root[1:, 1:], 0 * root[0, 1:]]), root[0, 1:] / root[0, 0]
+            weights = np.append(np.ones(len(root) - 1), -np.round(root[0, 0] ** 2))
+            training = Moments(
+                _NO_GRAM, block, weights, (block**2).sum(axis=0), _NO_ROWS, self._origin, shift
+            )
+            own[:, 1:] = self._coefficients(training, notes)
+            own[:, 0] = shift[-1] - own[:, 1:] @ shift[:-1]
+        self.notes += dict.fromkeys(notes)
+        return coef
+
+    @cached_property
+    def _inputs(self) -> Array:
+        return self._afresh(np.ones(len(self.table), dtype=np.int64)).block[:-1, :-1]
+
+    def _coefficients(self, training: Moments, notes: list[Gap], response: Array | None = None) -> Array:
+        """For the table's response, or for another centred one on all rows."""
+        if response is None:
+            cross = _products(training, len(training.squares) - 1)
+            cross[-1] = training.squares[-1]
+        else:
+            cross = np.append(response @ self._inputs, response @ response)
+        penalties = self._falling * -training.weights[-1]
+        coef = self.solve(training, cross, penalties)
+        if len(doubtful := _doubtful(training, cross[-1], penalties, coef)):
+            Z, y = self._rows(training) if response is None else (self._inputs, response)
+            for model in doubtful:
+                coef[model] = polish(Z, y, penalties[model], self.starts, coef[model])
+            reason = "the inputs are too close to collinear to solve for so small a penalty"
+            notes += (
+                Gap(int(model), reason, True) for model in np.isnan(coef[self._as_given, 0]).nonzero()[0]
+            )
+        return coef[self._as_given]
+
+    def _rows(self, training: Moments) -> tuple[Array, Array]:
+        """Inputs and a response with the training set's cross-products."""
+        if len(training.gram):
+            counts = np.ones(len(self.table), dtype=np.int64)
+            counts[training.rows] += training.weights[:-1].astype(np.int64)
+            training = self._afresh(counts)
+        R = np.asarray(np.linalg.qr(training.block[:-1] * np.sqrt(training.weights[:-1, None]), mode="r"))
+        return R[:, :-1], R[:, -1]
+
+    def _without(self, rows: Array) -> Moments:
+        if training := self._changed(rows, np.full(len(rows), -1)):
+            return training
+        return self._afresh(1 - np.bincount(rows, minlength=len(self.table)))
+
+    def _counted(self, counts: Array) -> Moments:
+        rows = np.flatnonzero(counts != 1)
+        return self._changed(rows, counts[rows] - 1) or self._afresh(counts)
+
+    def _changed(self, rows: Array, changes: Array) -> Moments | None:
+        if not len(self._gram) or 2 * len(rows) > len(self.table):
+            return None
+        block, weights, shift, squares, accurate = moments(
+            self.table, self._origin, self._gram, self._sums, rows, changes
+        )
+        return Moments(self._gram, block, weights, squares, rows, self._origin, shift) if accurate else None
+
+    def _afresh(self, counts: Array) -> Moments:
+        rows = np.flatnonzero(counts)
+        if not len(rows):
+            raise NotApplicable("a split leaves no rows to train on")
+        origin = self.table[rows[0]].copy()
+        block, weights, shift, squares, _ = moments(self.table, origin, _NO_GRAM, origin, rows, counts[rows])
+        return Moments(_NO_GRAM, block, weights, squares, rows, origin, shift)
+
+
+def _products(training: Moments, column: int) -> Array:
+    products = np.empty(len(training.squares))
+    gram_row(training.gram, training.block, training.weights, column, products)
+    return products
+
+
+def _doubtful(training: Moments, total: float, penalties: Array, coef: Array) -> Array:
+    """The models that were not found, or whose penalty is negligible for some nearly collinear inputs."""
+    reach = _WEAK * np.sqrt(training.squares[:-1] * total)
+    doubtful, loose = np.isnan(coef[:, :1]).any(axis=1), (reach > penalties[-1]).nonzero()[0]
+    if len(loose) >= -training.weights[-1] or (len(loose) > 1 and _collinear(training, loose)):
+        doubtful |= penalties < reach.max()
+    return np.flatnonzero(doubtful)
+
+
+def _collinear(training: Moments, columns: Array) -> bool:
+    block = training.block[:, columns]
+    gram = (block.T * training.weights) @ block
+    if len(training.gram):
+        gram += training.gram[columns[:, None], columns]
+    return not factor(gram - np.diag(_WEAK**2 * training.squares[columns]))

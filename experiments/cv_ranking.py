@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING
 
 from simstudy import checks
 from simstudy.core.data import Data
-from simstudy.core.estimator import Estimator
+from simstudy.core.estimator import Context, Estimator, Solver
 from simstudy.core.fit import Fit
-from simstudy.core.solver import Context, Solver
 from simstudy.estimators import OLS
 
 # Workers import this module, so the reporting libraries load only where they are used.
@@ -36,7 +35,8 @@ class Sieve(Estimator):
         checks.number("power", self.power, above=0, below=1)
 
     def train(self, data: Data, context: Context) -> Fit:
-        return self.solver(data, context).full
+        fit: Fit = self.solver(data, context).full
+        return fit
 
     def solver(self, data: Data, context: Context) -> Solver:
         return OLS(columns=list(range(math.ceil(len(data) ** self.power)))).solver(data, context)

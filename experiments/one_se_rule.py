@@ -3,9 +3,10 @@
 import xarray as xr
 
 from simstudy.analysis import concat, greater, less, mean, pick, selection
+from simstudy.choice import Rule
 from simstudy.report import Page, cv_curve, panels, plot
 
-RULES = {"min": "Minimum of CV", "one_se": "One-SE rule"}
+RULES: dict[Rule, str] = {"min": "Minimum of CV", "one_se": "One-SE rule"}
 TRUE_DEGREE = 3
 
 

@@ -36,7 +36,7 @@ class ScreenFirst:
             raise NotApplicable("this estimator screens no inputs")
         kept = problem.data.select(screened.kept(problem.data, np.arange(problem.n)))
         solver = screened.inner.solver(kept, problem.solver.context)
-        return KFold(self.k).estimate(Problem(solver, problem.loss, problem.output, problem.request), rng)
+        return KFold(self.k).estimate(Problem(solver, problem.loss, problem.output, problem.reporting), rng)
 
 
 def report(results: "xr.Dataset", page: "Page") -> None:

@@ -9,25 +9,43 @@ if TYPE_CHECKING:
     from simstudy.analysis import selection as selection
     from simstudy.analysis import summarize as summarize
     from simstudy.analysis import tidy as tidy
-    from simstudy.assessment import assess as assess
     from simstudy.core.data import Data as Data
+    from simstudy.core.dgp import DGP as DGP
+    from simstudy.core.estimator import Estimator as Estimator
+    from simstudy.core.fit import Fit as Fit
+    from simstudy.core.law import Law as Law
+    from simstudy.core.method import Method as Method
+    from simstudy.core.outcome import Outcome as Outcome
+    from simstudy.core.problem import Problem as Problem
+    from simstudy.core.response import Response as Response
     from simstudy.core.splits import SplitBatch as SplitBatch
     from simstudy.errors import NotApplicable as NotApplicable
     from simstudy.loading import load as load
     from simstudy.loading import load_cells as load_cells
+    from simstudy.losses import Loss as Loss
     from simstudy.losses import Metric as Metric
     from simstudy.losses import QLoss as QLoss
     from simstudy.methods.statistic import bootstrap_statistic as bootstrap_statistic
     from simstudy.simulation import Simulation as Simulation
     from simstudy.simulation import simulate as simulate
     from simstudy.study import Study as Study
+    from simstudy.study.assessment import assess as assess
 
 # Names load on first use, so that `--help` and workers pay only for what they need.
 _HOMES = {
     "Data": "core.data",
+    "DGP": "core.dgp",
+    "Estimator": "core.estimator",
+    "Fit": "core.fit",
+    "Method": "core.method",
+    "Outcome": "core.outcome",
+    "Problem": "core.problem",
+    "Response": "core.response",
+    "Law": "core.law",
+    "Loss": "losses",
     "NotApplicable": "errors",
     "Study": "study",
-    "assess": "assessment",
+    "assess": "study.assessment",
     "load": "loading",
     "load_cells": "loading",
     "simulate": "simulation",

@@ -32,5 +32,5 @@ def kernel(function: F) -> F:
 
 @functools.cache
 def _shared_kernels_version() -> str:
-    sources = sorted(Path(__file__).with_name("kernels").glob("*.py"))
+    sources = sorted(Path(__file__).parent.glob("**/kernels/*.py"))
     return f"_{zlib.crc32(b''.join(path.read_bytes() for path in sources)):08x}"

@@ -45,7 +45,7 @@ def parameters(kind: type) -> Mapping[str, Any]:
 
 def settings_of(component: Any) -> dict[str, Any]:
     """The constructor's arguments, or all attributes if the object does not keep those by name."""
-    if hasattr(component, "get_params"):
+    if hasattr(component, "get_params") and not isinstance(component, Component):
         return dict(component.get_params(deep=False))
     names = parameters(component.__class__)
     if _keeps_its_arguments(component):
@@ -71,8 +71,9 @@ def with_settings(component: T, changes: Mapping[str, Any]) -> T:
         return component
     kind: Any = type(component)
     current = settings_of(component)
-    if hasattr(component, "set_params"):
+    if hasattr(component, "set_params") and not isinstance(component, Component):
         return cast(T, _with_params(component, changes))
+    changes = _nested(changes, current)
     for name, value in changes.items():
         if name not in parameters(kind) and not (name in current and _takes_any_keyword(kind)):
             rule = f"{kind.__name__} has no such setting; {suggest(name, parameters(kind))}"
@@ -210,6 +211,18 @@ def _require_as_given(old: Any, new: Any, arguments: Mapping[str, Any], changes:
         if derived or (kept is not given and describe(kept) != describe(given)):
             rule = f"cannot vary, as {kind.__name__} rewrites its setting {name!r}: keep it as given"
             raise SettingError(*next(iter(changes.items())), rule)
+
+
+def _nested(changes: Mapping[str, Any], settings: Mapping[str, Any]) -> dict[str, Any]:
+    """With scikit-learn's `outer__inner` as a mapping under `outer`."""
+    nested: dict[str, Any] = {}
+    for name, value in changes.items():
+        outer, _, inner = name.partition("__")
+        if inner and outer in settings and outer not in changes:
+            nested.setdefault(outer, {})[inner] = value
+        else:
+            nested[name] = value
+    return nested
 
 
 def _merged(name: str, old: Any, new: Any) -> Any:

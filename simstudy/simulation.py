@@ -13,10 +13,10 @@ from simstudy import checks
 from simstudy.engine.files import StrPath
 from simstudy.engine.grid import Grid
 from simstudy.engine.job import Job
-from simstudy.engine.results.names import RESERVED
 from simstudy.engine.run.stacking import not_a_dict
 from simstudy.engine.work import Cell, Part, Values
 from simstudy.errors import SettingError, suggest
+from simstudy.names import OF_ANY_JOB
 from simstudy.settings import describe
 from simstudy.streams import Stream
 
@@ -25,20 +25,6 @@ if TYPE_CHECKING:
 
 Function = Callable[..., Any]
 
-# xarray's `.sel` takes the last four as its own arguments, and would ignore axes of these names.
-_TAKEN = (
-    *RESERVED,
-    "procedure",
-    "measure",
-    "value",
-    "mcse",
-    "count",
-    "quantity",
-    "method",
-    "tolerance",
-    "drop",
-    "indexers",
-)
 _IMMUTABLE = frozenset({float, int, bool, np.float64, np.int64, np.bool_})
 
 
@@ -62,7 +48,7 @@ class Simulation(Job):
         seed: int = 0,
     ) -> None:
         self.function, self.analyses = function, _checked_analyses(analyses)
-        self.grid = Grid(grid, taken=_TAKEN)
+        self.grid = Grid(grid, taken=OF_ANY_JOB)
         self.replicates = checks.whole("replicates", replicates, least=1)
         self.seed = checks.whole("seed", seed)
         _check_call("function", function, ("rng",), self.grid.axes)
@@ -147,7 +133,7 @@ class _SimulationCell(Cell):
 
 
 def _part(label: str, identity: dict[str, Any], compute: Function, position: dict[str, int]) -> Part:
-    return Part(label, identity, compute, position, foreign=True, reports_status=False)
+    return Part(label, identity, compute, position, foreign=True)
 
 
 def _analyse(analysis: Function, stream: Stream, drawn: tuple[int, Any]) -> Values:

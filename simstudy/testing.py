@@ -7,16 +7,18 @@ import cloudpickle
 import numpy as np
 
 from simstudy import dgps, estimators, methods
-from simstudy.adapters.dgps import as_dgp
+from simstudy.adapters.data import Readers
+from simstudy.adapters.dgps import AdaptedDGP
 from simstudy.adapters.estimators import as_estimator
+from simstudy.adapters.losses import as_loss
 from simstudy.core.data import Data
 from simstudy.core.dgp import DGP
-from simstudy.core.solver import Context
+from simstudy.core.estimator import Context
 from simstudy.core.splits import SplitBatch
 from simstudy.core.truth import Truth
 from simstudy.engine.work import Status
 from simstudy.errors import NotApplicable
-from simstudy.losses import SQUARED, ZERO_ONE, as_loss
+from simstudy.losses import SQUARED, ZERO_ONE
 from simstudy.streams import Stream
 from simstudy.study import Study
 
@@ -43,20 +45,18 @@ def check(component: Any, dgp: Any = None, loss: Any = "squared") -> None:
 
 
 def check_dgp(candidate: Any) -> None:
-    dgp = as_dgp(candidate)
+    dgp = AdaptedDGP(candidate)
     first, other, again = (dgp.sample(np.random.default_rng(seed), dgp.n) for seed in (0, 1, 0))
-    first.require_finite()
     _require(_same(first, again), "sample must draw all its randomness from rng, and keep no state")
     _require(not _same(first, other), "sample must give other data for another rng")
-    if not np.iscomplexobj(first.y) and first.classes <= 2:
+    if first.response.parts == 1 and first.response.classes <= 2 and np.isfinite(first.X).all():
         _check_truths(dgp, first)
 
 
 def check_estimator(candidate: Any, dgp: Any, loss: Any = "squared") -> None:
     estimator, rng = as_estimator(candidate), np.random.default_rng(0)
-    sample = as_dgp(dgp).sample(rng, dgp.n)
-    output = estimator.output_for(as_loss(loss), sample)
-    data, rows = estimator.view(sample, output), np.arange(len(sample))
+    data = AdaptedDGP(dgp, Readers.of([estimator], [as_loss(loss)])).sample(rng, dgp.n)
+    output, rows = data.response.output_for(as_loss(loss), estimator), np.arange(len(data))
     folds = [(np.setdiff1d(rows, test), test) for test in np.array_split(rng.permutation(rows), 7)]
     schemes: dict[str, list[tuple[Any, Any]]] = {
         "K-fold": folds,
@@ -71,7 +71,8 @@ def check_estimator(candidate: Any, dgp: Any, loss: Any = "squared") -> None:
         ]
         rule = f"predictions under {name} must equal those of a fresh fit: does fit use unseeded randomness?"
         _require(
-            np.allclose(solver.predict(splits, output), np.hstack(refits), 1e-6, 1e-6, equal_nan=True), rule
+            np.allclose(solver.predict(splits, output).values, np.hstack(refits), 1e-6, 1e-6, equal_nan=True),
+            rule,
         )
     fit = estimator.solver(data, Context()).full
     alone, together = fit.output(data.take(rows[:1]), output), fit.output(data, output)
@@ -99,13 +100,15 @@ def check_method(method: Any, dgp: Any, loss: Any = "squared") -> None:
 
 def _check_truths(dgp: DGP, data: Data) -> None:
     """Whatever the DGP gives exactly must agree with the plain losses of a large test sample."""
-    fit = estimators.Ridge(1.0).solver(data, Context()).full
+    ridge = estimators.Ridge(1.0)
+    fit = ridge.solver(data, Context()).full
     truth = Truth(dgp, data, Stream, 0, 40_000)
     sample = truth.test[0]
-    for loss in (SQUARED, ZERO_ONE) if data.classes == 2 else (SQUARED,):
+    for loss in (SQUARED, ZERO_ONE) if data.response.classes == 2 else (SQUARED,):
+        output = data.response.output_for(loss, ridge)
         (value, mcse), (plain, plain_mcse) = (
-            truth.error(fit, loss, loss.needs),
-            truth.measure(loss(sample.y, fit.output(sample, loss.needs)), loss),
+            truth.error(fit, loss, output),
+            truth.measure(loss(sample.y, fit.output(sample, output)), loss),
         )
         rule = f"the true {loss.name} error is {value[0]:.4g}, but a test sample gives {plain[0]:.4g}"
         _require(abs(value - plain)[0] <= 5 * (mcse + plain_mcse)[0] + 1e-9, rule)
@@ -133,7 +136,7 @@ class _Looped:
 
 
 def _same(first: Data, second: Data) -> bool:
-    return np.array_equal(first.X, second.X) and np.array_equal(first.y, second.y)
+    return np.array_equal(first.X, second.X, equal_nan=True) and np.array_equal(first.y, second.y)
 
 
 def _require(holds: Any, rule: str) -> None:

@@ -1,10 +1,9 @@
 """Awkward data sets with a response of classes."""
 
 import numpy as np
+from refitting import data_of, solver
 
-from simstudy.core.data import Data
-from simstudy.core.fit import Tally
-from simstudy.core.solver import Context
+from simstudy.core.estimator import Context
 from simstudy.core.splits import SplitBatch
 
 KINDS = ["plain", "collinear", "nearly_collinear", "scaled", "offset", "binary", "rare", "strong", "wide"]
@@ -39,11 +38,10 @@ def centre(X, X_new):
 
 def answered(estimator, X, y, pairs):
     """The fast path's means, and its count of separated fits per model."""
-    solver = estimator.solver(Data(X, y), Context())
-    means = solver.means(SplitBatch.of(len(y), pairs))
-    return means, sum(note.counts for note in solver.take_notes() if isinstance(note, Tally))
+    means, incidents = solver(estimator, X, y).means(SplitBatch.of(len(y), pairs))
+    return means, sum(incidents.counts.values())
 
 
 def plain(estimator, classes=2):
     """The estimator's fit from scratch, in the form that `refitted` takes."""
-    return lambda X, y, X_new: estimator.train(Data(X, y, classes=classes), Context()).predict(X_new)
+    return lambda X, y, X_new: estimator.train(data_of(X, y, classes=classes), Context()).predict(X_new)

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from simstudy.adapters.data import Readers, read, response_of
 from simstudy.core.data import Data
-from simstudy.core.solver import Context
+from simstudy.core.estimator import Context
 from simstudy.core.splits import SplitBatch
 
 
@@ -26,10 +27,19 @@ def split_kinds(rng, n):
     }
 
 
+def data_of(X, y, **declared):
+    """With the response settled, as in a study."""
+    data = Data(X, y, **declared)
+    return read(data, response_of(data, Readers()))
+
+
+def solver(estimator, X, y):
+    return estimator.solver(data_of(X, y), Context())
+
+
 def fast(estimator, X, y, pairs, output="mean"):
     """Models by tested rows, as a study computes them."""
-    data = estimator.view(Data(X, y), output)
-    return estimator.solver(data, Context()).predict(SplitBatch.of(len(y), pairs), output)
+    return solver(estimator, X, y).predict(SplitBatch.of(len(y), pairs), output).values
 
 
 def refitted(predict, X, y, pairs):

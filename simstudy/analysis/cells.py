@@ -34,6 +34,20 @@ class Absent(InputError):
     """The results lack a variable or a coordinate that was asked for."""
 
 
+def is_study(results: xr.Dataset) -> bool:
+    """Whether they are of a `Study` or of `assess`, and not of `simulate`, whose axes may have any name."""
+    axes = json.loads(results.attrs.get("grid_dims", "[]"))
+    return any(name in results.coords and name not in axes for name in ("family", "procedure_family"))
+
+
+def can_choose(results: xr.Dataset, rule: str) -> bool:
+    """Whether the results say all that `selection` needs for this rule."""
+    if "better" in results.coords and (results["better"] == "unknown").all():
+        return False
+    ranked = "complexity_rank" not in results.coords or bool(results["complexity_rank"].notnull().all())
+    return rule == "min" or (ranked and "se" in results)
+
+
 def pick(results: Labelled, /, **labels: Any) -> Labelled:
     """Like `.sel`, but a label that the run lacks gives missing values instead of an error.
 

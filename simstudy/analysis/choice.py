@@ -8,13 +8,14 @@ from simstudy.analysis import cells
 from simstudy.analysis.cells import Absent
 from simstudy.analysis.moments import mean
 from simstudy.analysis.sample import default_target
+from simstudy.choice import UNKNOWN_SENSE, Rule, badness, choose
 
 _SUMMARISED = ("correct", "regret", "truth", "complexity")
 
 
 def selection(
     results: xr.Dataset,
-    rule: str = "min",
+    rule: Rule = "min",
     *,
     target: str | None = None,
     true: str | None = None,
@@ -35,6 +36,15 @@ def selection(
         results = results.isel(model=~results["comparison"].values.astype(bool))
     if not results.sizes["model"]:
         raise Absent("selection needs at least one model that is not a comparison")
+    if "better" in results.coords and (results["better"] == "unknown").all() and "chosen" not in results:
+        raise Absent(UNKNOWN_SENSE)
+    if rule == "one_se" and "complexity_rank" in results.coords and results["complexity_rank"].isnull().any():
+        unranked = ", ".join(results["model"].values[np.isnan(results["complexity_rank"])])
+        raise Absent(
+            f"the one-SE rule cannot tell the simplest of {unranked}. "
+            'Give their class an attribute such as flexibility = {"depth": "rises"}, or rank them yourself: '
+            'results.assign_coords(complexity_rank=("model", [...]))'
+        )
     target = target or default_target(results)
     if true is not None:
         labels = results["model"].values.tolist()
@@ -63,16 +73,18 @@ def selection(
 
 
 def _badness(values: xr.DataArray) -> xr.DataArray:
-    """Values turned so that lower is better, by the coordinate `better`."""
+    """Values turned so that lower is better, by the coordinate `better`. They are NaN where it is unknown."""
     if "better" not in values.coords:
         return values
-    better = values["better"]
-    ideal = better.where(~better.isin(["lower", "higher", ""]), "nan").astype(float)
-    turned = values.where(better != "higher", -values)
-    return turned.where(ideal.isnull(), abs(values - ideal)).transpose(*values.dims)
+    turned = values * np.nan
+    for better in set(values["better"].values.ravel().tolist()) - {"unknown"}:
+        turned = turned.where(
+            values["better"] != better, values.copy(data=badness(values.values, better or "lower"))
+        )
+    return turned.transpose(*values.dims)
 
 
-def _select(results: xr.Dataset, rule: str, target: str | None) -> xr.Dataset:
+def _select(results: xr.Dataset, rule: Rule, target: str | None) -> xr.Dataset:
     count = results.sizes["model"]
     described = {
         "complexity_rank": np.arange(count),
@@ -87,24 +99,27 @@ def _select(results: xr.Dataset, rule: str, target: str | None) -> xr.Dataset:
         [name for name, c in results.coords.items() if "model" in c.dims and name != "model"]
     )
     estimate = results["estimate"]
-    badness = _badness(estimate)
-
-    def simplest(allowed: xr.DataArray) -> xr.DataArray:
-        ranks = by_model["complexity_rank"].where(allowed, np.inf).transpose(*least.dims, "model")
-        return least.copy(data=ranks.values.argmin(-1))
+    ordered = _badness(estimate).transpose(..., "model")
+    least = ordered.min("model")
 
     def picked(values: xr.DataArray) -> xr.DataArray:
         whole = cells.spread(values, {**index.sizes, "model": count})
         return index.copy(data=np.take_along_axis(whole, index.values[..., None], -1)[..., 0])
 
-    least = badness.min("model")
-    decided = least.notnull()
-    index = simplest(badness == least)
+    se = (
+        cells.spread(cells.variable(results, "se"), dict(ordered.sizes))
+        if rule == "one_se"
+        else ordered.values
+    )
+    ranks, families = np.nan_to_num(held["complexity_rank"]), held["estimator"]
+    index, decided = least.copy(data=choose(ordered.values, se, ranks, families, "min")), least.notnull()
     if rule == "one_se":
-        reach = least + picked(cells.variable(results, "se"))
-        decided = reach.notnull()
-        near = (badness <= reach) & (by_model["estimator"] == picked(by_model["estimator"]))
-        index = simplest(near)
+        decided = decided & picked(results["se"]).notnull()
+        index = least.copy(data=choose(ordered.values, se, ranks, families, rule))
+    if "chosen" in results:  # by a method that chooses, whatever the rule
+        own = (results["chosen"] == 1).transpose(*ordered.dims)
+        index, decided = index.where(~own.any("model"), own.values.argmax(-1)), decided | own.any("model")
+        estimate = estimate.fillna(results.get("pick_estimate", np.nan))
     if "status" in results and "replicate" in results.dims:
         # A pick among the survivors would hide the failure from every count.
         decided &= ~results["status"].isin([cells.FAILED, cells.NOT_RUN]).any("model")
@@ -115,6 +130,8 @@ def _select(results: xr.Dataset, rule: str, target: str | None) -> xr.Dataset:
         outcomes["regret"] = _badness(outcomes["truth"]) - _badness(truth).min("model")
     if "true_model" in results:
         outcomes["correct"] = picked(results["true_model"]).astype(float)
+    if "pick_lower" in results and "pick_upper" in results:
+        outcomes |= {name: picked(results[f"pick_{name}"]) for name in ("lower", "upper")}
     outcomes["chosen"] = (index == xr.DataArray(np.arange(count), {"model": results["model"].values})).astype(
         float
     )

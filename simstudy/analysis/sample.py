@@ -81,7 +81,7 @@ class Sample:
         stored = self.results.attrs.get("level")
         asked = (stored or 0.9) if self.level is None else self.level
         self.level = self.nominal = checks.number("level", asked, above=0, below=1)
-        if "family" in self.results.coords and "lower" in self.results and stored not in (None, asked):
+        if cells.is_study(self.results) and "lower" in self.results and stored not in (None, asked):
             raise SettingError("level", asked, f"the study's intervals were computed at level {stored}")
         if self.target is None:
             self.target = default_target(self.results)

@@ -1,7 +1,8 @@
-"""The base of the built-in data-generating processes."""
+"""The base of the data-generating processes."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -16,11 +17,21 @@ from simstudy.settings import Component
 class DGP(Component, ABC):
     """A law for data sets of `n` rows. Only `sample` is needed; the rest makes the truths exact or cheaper.
 
-    Users' classes need not inherit from this one: each method is looked up by name.
+    A subclass keeps each argument as an attribute, as a dataclass does, and draws only from the `rng` that
+    it is given. Any object with `n` and `sample` is a DGP, whatever its base.
+
+    Attributes:
+        n: The size of a training set.
+        same_signal: Whether all replicates share one regression function, as bias and variance require.
+
+    Example:
+        >>> class Noise(DGP):
+        ...     n = 50
+        ...     def sample(self, rng, n):
+        ...         return Data(rng.random((n, 2)), rng.standard_normal(n))
     """
 
     n: int
-    #: Whether all replicates share one regression function, as bias and variance require.
     same_signal = True
 
     @abstractmethod
@@ -57,3 +68,10 @@ class DGP(Component, ABC):
     def other_targets(self) -> Mapping[str, "DGP"]:
         """Further laws for the test rows. The error under each is stored as `Err_T_<name>`."""
         return {}
+
+    def stream_settings(self) -> Any:
+        """What keys its random streams. By default that is its name and the settings that were changed."""
+        return self
+
+    def refresh(self) -> None:
+        """Called as a run starts, to read whatever may have changed since it was made."""

@@ -9,15 +9,20 @@ from simstudy.losses import Loss
 
 
 class Law(ABC):
-    """The distribution of a new response at each row of a data set."""
+    """The distribution of a new response at each row of a data set, as `DGP.conditional` returns it.
+
+    Classes are coded 0, 1, 2, ... here.
+    """
 
     @property
     @abstractmethod
-    def mean(self) -> Array: ...
+    def mean(self) -> Array:
+        """At each row."""
 
     @property
     @abstractmethod
-    def variance(self) -> Array | float: ...
+    def variance(self) -> Array | float:
+        """At each row, or one number for all."""
 
     @abstractmethod
     def draw(self, rng: np.random.Generator) -> Array:

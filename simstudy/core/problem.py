@@ -1,33 +1,34 @@
-"""What a method may ask about one estimator on one data set."""
+"""What a method may ask about some models on one data set."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 from statistics import NormalDist
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from simstudy.core.data import Array
-from simstudy.core.estimator import Estimator
-from simstudy.core.fit import Fit, Gap, Note
-from simstudy.core.solver import Solver
+from simstudy.core.estimator import Estimator, Solver
+from simstudy.core.fit import Fit
+from simstudy.core.result import NONE, Incidents, undefined
+from simstudy.core.result import Values as Values
 from simstudy.core.splits import SplitBatch, chunk_size
 from simstudy.core.truth import Truth
 from simstudy.errors import NotApplicable
-from simstudy.losses import Loss, Metric, Output
+from simstudy.losses import SQUARED, Loss, Metric, Output
 
 #: A batch, or pairs of training and test rows.
 Splits = SplitBatch | Iterable[tuple[ArrayLike, ArrayLike]]
-Values = dict[str, Any]
-#: The bulky values, with their axes after the model's.
-KEPT = {"fold_error": ("fold",), "losses": ("row",), "prediction": ("row",), "support": ("feature",)}
+Rows = Array | slice
+
+_ALL = slice(None)
 
 
 @dataclass(frozen=True)
-class Request:
+class Reporting:
     """What the study wants from every method."""
 
     level: float = 0.9
@@ -41,116 +42,183 @@ class Request:
 
 
 class Problem:
-    """One estimator, one loss and one read-only data set.
+    """A list of models, one loss and one read-only data set, for one call of a method.
 
-    Every answer has one row per model of the estimator's path. Losses and predictions have one column per
-    tested row, split after split.
+    The models are an estimator's path, all those of a study for a method that chooses, or the one difference
+    of a comparison. Every answer has one row for each, and comes by the fast path and in bounded memory.
+    `splits` is a `SplitBatch`, or any iterable of training and test indices; training rows may repeat.
+
+    Attributes:
+        data, n: The `Data`, and its number of rows.
+        loss, pointwise: The loss, and whether it has a value for each row, unlike a metric.
+        paired: Whether the single model is a difference of two.
+        truth: What the DGP knows; None for real data.
     """
 
-    #: Whether the single "model" is a difference of two.
     paired = False
+    #: The problems of single estimators that it spans, with the places of its models on their paths.
+    members: Sequence[tuple["Problem", Sequence[int]]] = ()
+    _incidents, _used_fit = NONE, False
 
     def __init__(
-        self, solver: Solver, loss: Loss, output: Output, request: Request, truth: Truth | None = None
+        self, solver: Solver, loss: Loss, output: Output, reporting: Reporting, truth: Truth | None = None
     ) -> None:
-        self.solver, self.loss, self.output, self.request, self.truth = solver, loss, output, request, truth
+        self._solver, self.loss, self.output, self.reporting, self.truth = (
+            solver,
+            loss,
+            output,
+            reporting,
+            truth,
+        )
         self.data = solver.data
-        self.n = len(solver.data.y)
-        self.pointwise = not isinstance(loss, Metric)
+        self.n, self.pointwise = len(solver.data.y), loss.pointwise
+
+    @classmethod
+    def across(cls, members: Sequence[tuple["Problem", Sequence[int]]], paired: bool = False) -> "Problem":
+        """Over models of several estimators. If `paired`, it is the first model minus the second."""
+        first = members[0][0]
+        problem = cls(first.solver, first.loss, first.output, first.reporting, first.truth)
+        problem.members, problem.paired = members, paired
+        return problem
+
+    @property
+    def models(self) -> int:
+        """How many there are."""
+        if not self.members:
+            return self.estimator.models(self.data)
+        return 1 if self.paired else sum(len(places) for _, places in self.members)
+
+    @property
+    def level(self) -> float:
+        """That of intervals."""
+        return self.reporting.level
+
+    @property
+    def solver(self) -> Solver:
+        if self.members:
+            raise NotApplicable("this needs the fit of one estimator, not a comparison or choice of several")
+        return self._solver
 
     @property
     def estimator(self) -> Estimator:
         return self.solver.estimator
 
     @property
-    def models(self) -> int:
-        return 1 if self.paired else len(self.estimator.path(self.data.X.shape[1]) or [None])
-
-    @property
-    def level(self) -> float:
-        return self.request.level
-
-    @property
     def fit(self) -> Fit:
         """The fit to all rows."""
-        return self.solver.full
+        fit: Fit = self.solver.full
+        self._used_fit = True
+        return fit
 
     @property
     def df(self) -> Array:
+        """The degrees of freedom of the fit to all rows."""
+        if self.members and not self.paired:
+            return self.each(lambda problem: problem.df)
         if self.fit.df is None:
             raise NotApplicable("this estimator has no degrees of freedom")
         return self.fit.df
 
-    def predictions(self, splits: Splits) -> Array:
-        if isinstance(splits, SplitBatch):
-            return self.solver.predict(splits, self.output)
-        return np.concatenate([self.predictions(batch) for batch in self._batches(splits)], axis=1)
+    @property
+    def incidents(self) -> Incidents:
+        """Those of all the fits behind its answers so far."""
+        found, first = self._incidents + self._solver.full.incidents if self._used_fit else self._incidents, 0
+        for problem, places in self.members:
+            reasons = problem.incidents.reasons
+            found += Incidents({first + at: reasons[x] for at, x in enumerate(places) if x in reasons})
+            first += 0 if self.paired else len(places)
+        return found
+
+    def each(self, answer: Callable[["Problem"], Array], axis: int = 0) -> Array:
+        """Put a question to each estimator's own problem, and join the answers along their axis of models."""
+        if not self.members:
+            return answer(self)
+        answers = [answer(problem).take(places, axis) for problem, places in self.members]
+        return np.asarray(answers[0] - answers[1]) if self.paired else np.concatenate(answers, axis)
+
+    def predictions(self, splits: Splits, output: Output | None = None) -> Array:
+        """Models by tested rows, split after split: what the loss takes, or another `output`."""
+        return _joined(
+            [self._unpaired(partial(Problem._predict, splits=x, output=output)) for x in self.batches(splits)]
+        )
 
     def losses(self, splits: Splits) -> Array:
-        if isinstance(splits, SplitBatch):
-            return self.loss_of(self.data.y[splits.test], self.solver.predict(splits, self.output))
-        return np.concatenate([self.losses(batch) for batch in self._batches(splits)], axis=1)
+        """Models by tested rows, split after split."""
+        if type(splits) is SplitBatch and not self.members and self.data.together is None:
+            return self._losses(splits)
+        return _joined([self.each(partial(Problem._losses, splits=batch)) for batch in self.batches(splits)])
 
     def scores(self, splits: Splits) -> Array:
-        """One column per split: its mean loss, or its metric, which is NaN where undefined."""
+        """Models by splits: the mean loss, or the metric, which is NaN where it is undefined."""
         if not isinstance(splits, SplitBatch):
-            return np.concatenate([self.scores(batch) for batch in self._batches(splits)], axis=1)
+            return np.concatenate([self.scores(batch) for batch in self.batches(splits)], axis=1)
         if self.pointwise:
             return splits.means(self.losses(splits))
         return np.asarray(self.weighted_scores(splits, [np.ones(len(splits.test), dtype=int)])[0])
 
     def weighted_scores(self, splits: SplitBatch, weightings: Sequence[Array]) -> Array:
         """`scores` from one set of fits, for each way of counting the tested rows a whole number of times."""
-        y, predictions = self.data.y[splits.test], self.predictions(splits)
-        if not isinstance(self.loss, Metric):
-            losses = self.loss_of(y, predictions)
+        if self.members:
+            return self.each(lambda problem: problem.weighted_scores(splits, weightings), axis=1)
+        if self.pointwise:
+            losses = self.losses(splits)
             with np.errstate(invalid="ignore"):
                 return np.array([splits.means(losses * each) / splits.means(each) for each in weightings])
+        predictions = self.predictions(splits)
         scores = np.full((len(weightings), len(predictions), len(splits)), np.nan)
         for index, weights in enumerate(weightings):
-            chosen = np.repeat(np.arange(len(y)), weights)
-            edges = np.searchsorted(chosen, splits.starts)
-            for split, part in enumerate(np.split(chosen, edges[1:-1])):
-                if len(part):
-                    scores[index, :, split] = self.loss.score(y[part], predictions[:, part])
+            chosen = np.repeat(np.arange(len(splits.test)), weights)
+            for split, part in enumerate(np.split(chosen, np.searchsorted(chosen, splits.starts)[1:-1])):
+                scores[index, :, split] = self._score(splits.test[part], predictions[:, part])
         return scores
 
     def pooled_score(self, batches: Sequence[SplitBatch]) -> Array:
-        """The mean loss or the metric of all held-out predictions together."""
-        y = np.concatenate([self.data.y[batch.test] for batch in batches])
-        return self._score(y, np.concatenate([self.predictions(batch) for batch in batches], axis=1))
+        """For each model, the mean loss or the metric of all held-out predictions together."""
+        rows = np.concatenate([batch.test for batch in batches])
+        return self.each(lambda x: x._score(rows, np.concatenate(list(map(x.predictions, batches)), axis=1)))
 
     def fitted(self) -> Array:
-        """The predictions of the fit to all rows, at those rows."""
-        return self.fit.output(self.data, self.output)
+        """Models by rows: the predictions of the fit to all rows, at those rows."""
+        return self._unpaired(lambda problem: problem.fit.output(self.data, problem.output))
 
     def apparent(self) -> Array:
-        return self._score(self.data.y, self.fitted())
+        """For each model, the mean loss or the metric of `fitted`."""
+        return self.each(lambda problem: problem._score(_ALL, problem.fitted()))
 
     def refitted(self, responses: Array) -> Array:
         """`fitted` after refitting to each row of `responses`: models by responses by rows."""
-        return self.solver.respond(np.asarray(responses), self.output)
+        if self.members:
+            return self._unpaired(lambda problem: problem.refitted(responses))
+        predictions, incidents = self._solver.respond(np.asarray(responses), self.output)
+        self._incidents += incidents
+        return np.asarray(predictions)
 
-    def loss_of(self, y: Array, predictions: Array) -> Array:
+    def loss_of(self, y: Array, predictions: Array, rows: Rows = _ALL) -> Array:
+        """The loss of each model's predictions at some rows, were their response `y`."""
         if not self.pointwise:
             raise NotApplicable(f"this method needs pointwise losses, and {self.loss.name} has none")
-        return -predictions if self.output == "density" else self.loss(y, predictions)
+        return -predictions if self.output == "density" else self.loss.at(self.data, rows)(y, predictions)
+
+    def fit_to(self, splits: SplitBatch) -> Fit:
+        """The fit to the training rows of the first split."""
+        return self.solver.fit(self.solver.training_set(next(self.batches(splits)), 0))
 
     def split_error(self, splits: SplitBatch) -> Array | None:
         """The true error of the first split's own fit, where the study wants it and knows the truth."""
-        if self.truth is None or not self.request.split_error:
+        if (truth := self.truth) is None or not self.reporting.split_error:
             return None
-        fit = self.solver.fit(self.solver.training_set(splits, 0))
-        return self.truth.error(fit, self.loss, self.output)[0]
+        return self.each(lambda problem: truth.error(problem.fit_to(splits), self.loss, problem.output)[0])
 
     def fit_other(self, estimator: Estimator) -> Fit:
-        """Another estimator's fit to all rows."""
-        data = estimator.view(self.data, "mean")
-        return estimator.solver(data, self.solver.context.inner(self.loss)).full
+        """Another estimator's fit to all rows, whose output "mean" is defined."""
+        self.data.response.output_for(SQUARED, estimator)
+        estimator.check(self.data)
+        fit: Fit = estimator.solver(self.data, self._solver.context.inner(self.loss)).full
+        return fit
 
-    def exclude(self, models: Array, reason: str) -> None:
+    def exclude(self, models: ArrayLike, reason: str) -> None:
         """Mark the models where the mask is true as not applicable."""
-        self.solver.notes += [Gap(int(model), reason) for model in np.flatnonzero(models)]
+        self._incidents += undefined(models, reason)
 
     def exclude_undefined(self, values: Array) -> None:
         """NaN is no failure where a metric or a density can be undefined."""
@@ -162,30 +230,39 @@ class Problem:
     @contextmanager
     def revisiting(self) -> Iterator[None]:
         """For asking again about fits that have been counted."""
-        first = len(self.solver.notes)
+        counts = self._incidents.counts
         yield
-        self.solver.notes[first:] = [note for note in self.solver.notes[first:] if isinstance(note, Gap)]
+        self._incidents = Incidents(self._incidents.reasons, counts)
 
-    def run(self, method: Any, rng: np.random.Generator) -> tuple[Values, Sequence[Note]]:
-        """A method's values, and the notes on the fits behind them."""
-        try:
-            values = method.estimate(self, rng)
-            if self.output == "density" or not self.pointwise:
-                self.exclude_undefined(values["estimate"])
-        finally:
-            notes = self.take_notes()
-        return values, notes
-
-    def take_notes(self) -> Sequence[Note]:
-        return self.solver.take_notes()
-
-    def _score(self, y: Array, predictions: Array) -> Array:
-        if isinstance(self.loss, Metric):
-            return self.loss.score(y, predictions)
-        return np.asarray(self.loss_of(y, predictions).mean(axis=1))
-
-    def _batches(self, pairs: Iterable[tuple[ArrayLike, ArrayLike]]) -> Iterable[SplitBatch]:
-        remaining = iter(pairs)
+    def batches(self, splits: Splits) -> Iterator[SplitBatch]:
+        """The door by which all splits enter. No row is trained on that belongs with a held-out one."""
+        together = self.data.together
+        if isinstance(splits, SplitBatch):
+            yield splits if together is None else splits.apart(together)
+            return
+        remaining = iter(splits)
         while chunk := list(islice(remaining, chunk_size(self.n))):
-            batch = SplitBatch.of(self.n, chunk)
-            yield batch if "origin" not in self.data.columns else batch.apart(self.data.columns["origin"])
+            yield from self.batches(SplitBatch.of(self.n, chunk))
+
+    def _unpaired(self, answer: Callable[["Problem"], Array]) -> Array:
+        if self.paired:
+            raise NotApplicable("a comparison has no predictions of its own")
+        return self.each(answer)
+
+    def _predict(self, splits: SplitBatch, output: Output | None = None) -> Array:
+        predictions, incidents = self._solver.predict(splits, output or self.output)
+        if incidents is not NONE:
+            self._incidents += incidents
+        return predictions  # type: ignore[no-any-return]
+
+    def _losses(self, splits: SplitBatch) -> Array:
+        return self.loss_of(self.data.y[splits.test], self._predict(splits), splits.test)
+
+    def _score(self, rows: Rows, predictions: Array) -> Array:
+        if isinstance(self.loss, Metric):
+            return self.loss.at(self.data, rows).score(self.data.y[rows], predictions)
+        return np.asarray(self.loss_of(self.data.y[rows], predictions, rows).mean(axis=1))
+
+
+def _joined(pieces: list[Array]) -> Array:
+    return pieces[0] if len(pieces) == 1 else np.concatenate(pieces, axis=1)

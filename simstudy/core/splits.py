@@ -12,23 +12,30 @@ _NO_COUNTS = np.empty((0, 0), dtype=np.int64)
 
 
 class SplitBatch:
-    """Several splits of `n` rows. Split `s` is tested on `test[starts[s]:starts[s + 1]]`.
+    """Several splits, which an estimator answers together. `SplitBatch.of` makes one from pairs of indices.
 
-    It trains on row `i` `counts[s, i]` times. Without `counts` it trains on every row that it is not
-    tested on, which takes no memory beyond `test`. All three arrays are contiguous int64.
+    Args:
+        n: The number of rows.
+        test, starts: Split `s` is tested on `test[starts[s]:starts[s + 1]]`.
+        counts: It trains on row `i` `counts[s, i]` times. With None it trains on every row that it is not
+            tested on, which takes no memory beyond `test`. All three arrays are contiguous int64.
     """
 
-    __slots__ = ("counts", "n", "starts", "test")
+    __slots__ = ("counts", "in_units", "n", "starts", "test")
 
     def __init__(self, n: int, test: Array, starts: Array, counts: Array | None = None) -> None:
         self.n, self.test, self.starts, self.counts = n, test, starts, counts
+        #: Whether it was dealt in whole groups or moments, so that `apart` has nothing to do.
+        self.in_units = False
 
     @classmethod
     def holding_out(cls, n: int, blocks: Sequence[Array]) -> "SplitBatch":
+        """One split for each block of test rows, which trains on all the others."""
         return cls(n, np.concatenate(blocks), np.cumsum([0, *map(len, blocks)]))
 
     @classmethod
     def testing_all(cls, counts: Array) -> "SplitBatch":
+        """One split for each row of `counts`, which is tested on every row."""
         splits, n = counts.shape
         return cls(n, np.tile(np.arange(n), splits), np.arange(splits + 1) * n, counts)
 
@@ -75,13 +82,16 @@ class SplitBatch:
         counts[np.repeat(np.arange(len(self)), self.sizes), self.test] = 0
         return counts
 
-    def apart(self, origin: Array) -> "SplitBatch":
-        """Without the training rows that share their `origin` with a row that is held out."""
-        counts, codes = self.training_counts().copy(), np.unique(origin, return_inverse=True)[1]
+    def apart(self, together: Array) -> "SplitBatch":
+        """Without the training rows that share their value of `together` with a row that is held out."""
+        if self.in_units:
+            return self
+        given, codes = self.training_counts(), np.unique(together, return_inverse=True)[1]
+        counts = given.copy()
         for split, trained in enumerate(counts):
             tested = self.test[self.span(split)]
             trained[np.isin(codes, codes[tested[trained[tested] == 0]])] = 0
-        return SplitBatch(self.n, self.test, self.starts, counts)
+        return self if np.array_equal(counts, given) else SplitBatch(self.n, self.test, self.starts, counts)
 
     def part(self, first: int, stop: int) -> "SplitBatch":
         starts = self.starts[first : stop + 1]

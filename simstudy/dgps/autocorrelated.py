@@ -14,6 +14,7 @@ from simstudy.dgps.shared.rules import is_linear
 from simstudy.dgps.shared.signal import LinearSignal
 from simstudy.jit import kernel
 from simstudy.losses import Loss
+from simstudy.responses import NUMERIC
 
 
 @dataclass
@@ -44,8 +45,8 @@ class Autocorrelated(LinearSignal):
     def sample(self, rng: np.random.Generator, n: int) -> Data:
         X = inputs.gaussian_rows(rng, n, self.coefficients, self.rho, 0.0)[0]
         _remember(X, self.input_memory)
-        data = Data(X, Additive(X @ self.coefficients, self.sigma, self._noise).draw(rng), classes=0)
-        return data if self.hidden else data.replace(time=np.arange(n))
+        y = Additive(X @ self.coefficients, self.sigma, self._noise).draw(rng)
+        return Data.of(X, y, NUMERIC) if self.hidden else Data.of(X, y, NUMERIC, time=np.arange(n))
 
     def test_sample(self, rng: np.random.Generator, size: int, training: Data) -> Data:
         if self.horizon is None:
@@ -54,7 +55,7 @@ class Autocorrelated(LinearSignal):
         fresh = inputs.gaussian_rows(rng, size, self.coefficients, self.rho, 0.0)[0]
         X = np.outer(kept, training.X[-1]) + np.sqrt(1 - kept**2)[:, None] * fresh
         y = Additive(X @ self.coefficients + shift, scale).draw(rng)
-        return Data(X, y, classes=0, noise_mean=shift, noise_sd=scale)
+        return Data.of(X, y, NUMERIC, noise_mean=shift, noise_sd=scale)
 
     def conditional(self, data: Data) -> Additive:
         signal = data.X @ self.coefficients

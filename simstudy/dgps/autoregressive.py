@@ -14,6 +14,7 @@ from simstudy.dgps.shared.rules import is_linear
 from simstudy.errors import SettingError
 from simstudy.jit import kernel
 from simstudy.losses import Loss
+from simstudy.responses import NUMERIC
 
 MOST_LAGS = 500
 
@@ -60,11 +61,11 @@ class Autoregressive(DGP):
         lags = len(self._beta)
         series = _series(rng.standard_normal(n + lags), self._predictors, self._scales)
         time = np.arange(n)
-        return Data(series[time[:, None] + np.arange(lags)[::-1]], series[lags:], classes=0, time=time)
+        return Data.of(series[time[:, None] + np.arange(lags)[::-1]], series[lags:], NUMERIC, time=time)
 
     def test_sample(self, rng: np.random.Generator, size: int, training: Data) -> Data:
         X = rng.standard_normal((size, len(self._beta))) @ self._factor.T
-        return Data(X, Additive(X @ self._beta, self._scale).draw(rng), classes=0)
+        return Data.of(X, Additive(X @ self._beta, self._scale).draw(rng), NUMERIC)
 
     def conditional(self, data: Data) -> Additive:
         return Additive(data.X @ self._beta, self._scale)

@@ -14,6 +14,7 @@ from simstudy.dgps.shared.laws import Additive, normal_error
 from simstudy.dgps.shared.rules import is_linear
 from simstudy.dgps.shared.signal import LinearSignal
 from simstudy.losses import Loss
+from simstudy.responses import NUMERIC
 
 
 @dataclass
@@ -43,7 +44,7 @@ class Clustered(LinearSignal):
         centers = self.input_icc**0.5 * self._inputs(rng, self.clusters)
         effects = self.sigma * self.icc**0.5 * rng.standard_normal(self.clusters)
         groups = np.arange(n) * self.clusters // n
-        return self.rows_around(rng, centers[groups], effects[groups]).replace(groups=groups)
+        return self.rows_around(rng, centers[groups], effects[groups], groups=groups)
 
     def conditional(self, data: Data) -> Additive:
         if "effect" not in data.columns:
@@ -53,10 +54,12 @@ class Clustered(LinearSignal):
     def other_targets(self) -> Mapping[str, DGP]:
         return {"seen": SeenClusters(self)}
 
-    def rows_around(self, rng: np.random.Generator, center: Array, effect: Array) -> Data:
+    def rows_around(self, rng: np.random.Generator, center: Array, effect: Array, **columns: Array) -> Data:
         """New rows, each in a cluster with that mean of the inputs and that effect."""
         X = center + (1 - self.input_icc) ** 0.5 * self._inputs(rng, len(effect))
-        return Data(X, self.law_within(X, effect).draw(rng), classes=0, center=center, effect=effect)
+        return Data.of(
+            X, self.law_within(X, effect).draw(rng), NUMERIC, center=center, effect=effect, **columns
+        )
 
     def law_within(self, X: Array, effect: Array) -> Additive:
         return Additive(X @ self.coefficients + effect, self.sigma * (1 - self.icc) ** 0.5)

@@ -12,6 +12,7 @@ from simstudy.dgps.shared.laws import Additive, normal_error
 from simstudy.dgps.shared.rules import is_linear
 from simstudy.dgps.shared.signal import LinearSignal
 from simstudy.losses import Loss
+from simstudy.responses import NUMERIC
 
 
 @dataclass
@@ -73,4 +74,4 @@ class Drift(LinearSignal):
 
     def _rows(self, rng: np.random.Generator, time: Array) -> Data:
         X, y = inputs.gaussian_rows(rng, len(time), self.coefficients, self.rho, self.sigma)
-        return Data(X, y + self._shift(X, time), classes=0, time=time)
+        return Data.of(X, y + self._shift(X, time), NUMERIC, time=time)

@@ -13,6 +13,7 @@ from simstudy.dgps.shared.laws import Categorical
 from simstudy.dgps.shared.scores import has_rule, loss_at, score_nodes
 from simstudy.errors import SettingError
 from simstudy.losses import Loss, ZeroOne
+from simstudy.responses import Classes
 
 
 @dataclass
@@ -50,6 +51,7 @@ class GaussianClasses(DGP):
             checking.refuse_unused(self, "when means is given", "separation", "active")
             self.means = checks.each("means", self.means, checking.numbers)
             self.centers = np.array([checking.padded("means", mean, self.p) for mean in self.means])
+        self._response = Classes(range(self.classes))
         self.shares = np.full(self.classes, 1 / self.classes)
         if self.priors is not None:
             self.priors = checks.each("priors", self.priors, checks.number, above=0)
@@ -92,4 +94,4 @@ class GaussianClasses(DGP):
         y = np.searchsorted(self.shares[:-1].cumsum(), ranks, side="right")
         X = inputs.gaussian_rows(rng, len(y), np.zeros(self.p), 0.0, 0.0)[0]
         X += self.centers[y]
-        return Data(X, y, classes=self.classes)
+        return Data.of(X, y.astype(float), self._response)

@@ -13,6 +13,7 @@ from simstudy.dgps.shared.laws import Additive
 from simstudy.dgps.shared.rules import is_squared
 from simstudy.errors import SettingError
 from simstudy.losses import Absolute, Loss
+from simstudy.responses import COMPLEX
 
 
 @dataclass
@@ -80,4 +81,6 @@ class Harmonic(DGP):
 
     def _rows(self, rng: np.random.Generator, times: Array, phases: Array) -> Data:
         by_row = np.broadcast_to(phases, (len(times), len(phases)))
-        return Data(times, self._law(times, phases).draw(rng), classes=0, phases=by_row)
+        return Data.of(
+            times[:, None].astype(float), self._law(times, phases).draw(rng), COMPLEX, phases=by_row
+        )

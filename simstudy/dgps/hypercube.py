@@ -13,6 +13,7 @@ from simstudy.dgps.shared.laws import Categorical
 from simstudy.dgps.shared.rules import cut_point, is_linear, is_logit, is_squared
 from simstudy.dgps.shared.uniform import Moments, chance_below
 from simstudy.losses import Loss, ZeroOne
+from simstudy.responses import BINARY
 
 _INPUTS_USED = {"first": 1, "sum": 10}
 
@@ -42,7 +43,7 @@ class Hypercube(DGP):
 
     def sample(self, rng: np.random.Generator, n: int) -> Data:
         X = rng.random((n, self.p))
-        return Data(X, self._label(X), classes=2)
+        return Data.of(X, self._label(X), BINARY)
 
     def conditional(self, data: Data) -> Categorical:
         return Categorical.binary(self._label(data.X))

@@ -16,6 +16,7 @@ from simstudy.dgps.shared.quadrature import normal_rule, standardised
 from simstudy.dgps.shared.rules import is_linear, is_ols, is_squared
 from simstudy.dgps.shared.signal import LinearSignal
 from simstudy.losses import Absolute, Loss
+from simstudy.responses import NUMERIC
 
 NOISES = ("normal", "heavy_tailed", "heteroskedastic", "contaminated")
 
@@ -57,7 +58,7 @@ class Linear(LinearSignal):
         if not self.fixed_x:
             return self._new_rows(rng, n)
         X = inputs.gaussian_design(n, self.p, self.rho, self.design_seed)
-        return Data(X, self._law(X).draw(rng), classes=0)
+        return Data.of(X, self._law(X).draw(rng), NUMERIC)
 
     def conditional(self, data: Data) -> Additive:
         return self._law(data.X)
@@ -93,7 +94,7 @@ class Linear(LinearSignal):
         if self.noise == "normal":
             return super()._new_rows(rng, n)
         X = inputs.gaussian_rows(rng, n, self.coefficients, self.rho, 0.0)[0]
-        return Data(X, self._law(X).draw(rng), classes=0)
+        return Data.of(X, self._law(X).draw(rng), NUMERIC)
 
     def _law(self, X: Array) -> Additive:
         return Additive(X @ self.coefficients, self._scale(X[:, 0]), self._noise)

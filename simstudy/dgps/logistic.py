@@ -14,6 +14,7 @@ from simstudy.dgps.shared.laws import Categorical
 from simstudy.dgps.shared.quadrature import REACH, mean_expit, standardised
 from simstudy.dgps.shared.scores import LOGIT_CUTS, has_rule, loss_at, score_nodes
 from simstudy.losses import Loss
+from simstudy.responses import BINARY
 
 #: Err_T sums over all patterns of the binary inputs. Past this many inputs a test sample is much cheaper.
 MOST_BINARY = 4
@@ -56,7 +57,7 @@ class Logistic(DGP):
             X = inputs.gaussian_rows(rng, n, self.coefficients[self.binary :], self.rho, 0.0)[0]
         if self.binary:
             X = np.hstack([rng.random((n, self.binary)) < self.binary_share, X])
-        return Data(X, rng.random(n) < self._probability(X), classes=2)
+        return Data.of(X, (rng.random(n) < self._probability(X)).astype(float), BINARY)
 
     def conditional(self, data: Data) -> Categorical:
         return Categorical.binary(self._probability(data.X))

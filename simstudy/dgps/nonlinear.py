@@ -16,6 +16,7 @@ from simstudy.dgps.shared.quadrature import legendre, uniform_rule
 from simstudy.dgps.shared.rules import is_linear, is_squared
 from simstudy.dgps.shared.uniform import Moments
 from simstudy.losses import Absolute, Loss
+from simstudy.responses import NUMERIC
 
 
 @dataclass
@@ -92,7 +93,7 @@ class Nonlinear(DGP):
 
     def _rows(self, rng: np.random.Generator, unit: Array) -> Data:
         X = self._low + self._width * unit
-        return Data(X, Additive(self.mean(X), self.sigma).draw(rng), classes=0)
+        return Data.of(X, Additive(self.mean(X), self.sigma).draw(rng), NUMERIC)
 
     def _integral(self, fit: Fit, loss: Loss, panels: int) -> Array:
         nodes, weights = uniform_rule(panels * self._curve.detail)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from simstudy import checks
-from simstudy.core.data import Data
+from simstudy.core.data import Data, ResponseName
 from simstudy.core.dgp import DGP
 from simstudy.errors import SettingError
 from simstudy.settings import changed_settings
@@ -33,18 +33,23 @@ class Population(DGP):
     categories: list[str] | None = None
     decimal: str | None = None
     header: int | None = None
+    response: ResponseName | None = None
 
     def __post_init__(self) -> None:
         self.n = checks.whole("n", self.n, 1)
         if not isinstance(self.path, str | os.PathLike) or not Path(self.path).expanduser().is_file():
             raise SettingError("path", self.path, "is not a file")
         self._file = Path(self.path).expanduser().resolve()
-        self.reread()
+        self.refresh()
 
-    def reread(self) -> None:
+    def refresh(self) -> None:
         """Take the rows that the file holds now. Every run starts with this, and then keeps to them."""
-        options = {key: value for key, value in changed_settings(self).items() if key not in ("path", "n")}
-        self._rows = _read(self._file, _version(self._file), json.dumps(options))
+        options = {
+            key: value
+            for key, value in changed_settings(self).items()
+            if key not in ("path", "n", "response")
+        }
+        self._rows = _read(self._file, _version(self._file), json.dumps(options), self.response)
 
     def population(self) -> Data:
         return self._rows
@@ -67,10 +72,9 @@ def _version(file: Path) -> tuple[int, int]:
 
 
 @lru_cache(maxsize=8)
-def _read(file: Path, version: tuple[int, int], options: str) -> Data:
+def _read(file: Path, version: tuple[int, int], options: str, response: ResponseName | None) -> Data:
     """All cells share one copy of the rows."""
-    from simstudy.adapters.data import encode
     from simstudy.datafile import read_columns
 
     columns = read_columns(file, **json.loads(options))
-    return encode(columns.X, columns.y)
+    return Data(columns.X, columns.y, response=response)

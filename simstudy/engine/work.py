@@ -3,19 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence, Sized
 from dataclasses import dataclass, field
-from enum import IntEnum
 from typing import Any
 
+from simstudy.core.result import Result
+from simstudy.core.result import Status as Status
 
-class Status(IntEnum):
-    OK = 0
-    FAILED = 1
-    NOT_APPLICABLE = 2
-    NOT_RUN = 3
-
-
-#: Named numbers, booleans, arrays or DataArrays. Two names are reserved, for a part that covers several
-#: positions of which only some have values: "status" (an array of `Status`) and "message" (a list of str).
+#: Named numbers, booleans, arrays or DataArrays.
 Values = Mapping[str, Any]
 
 
@@ -29,7 +22,8 @@ class Part:
     #: A role that starts with "_" decides reuse, but does not key NumPy's global generator.
     identity: Mapping[str, Any]
     #: Turns what `Cell.draw` returned into values. It may raise; `NotApplicable` is no failure.
-    compute: Callable[[Any], Values]
+    #: A `Result` also says which of its positions have no values, and why.
+    compute: Callable[[Any], Values | Result]
     #: Where the values go in the results. An int is one position. A list of positions makes that dimension
     #: the leading axis of every value; at most one dimension has a list.
     position: Mapping[str, int | Sequence[int]] = field(default_factory=dict)
@@ -43,8 +37,6 @@ class Part:
     required: str | None = None
     #: Whether it runs users' code, which may draw from or reseed NumPy's global generator.
     foreign: bool = False
-    #: Whether "status" and "message" in its outcomes have their reserved meaning. If not, they are refused.
-    reports_status: bool = True
 
     @property
     def width(self) -> int | None:

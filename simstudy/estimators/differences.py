@@ -21,8 +21,8 @@ def difference_variance(data: Data) -> float:
     Copies of a row in a bootstrap resample count once. Cost: a sort, or a k-d tree for several inputs.
     """
     X, y = data.X, data.y
-    if "origin" in data.columns:
-        originals = np.unique(data.columns["origin"], return_index=True)[1]
+    if data.copy_ids is not None:
+        originals = np.unique(data.copy_ids, return_index=True)[1]
         X, y = X[originals], y[originals]
     X, y = X[:, (X[:1] != X).any(axis=0)], y - y.mean()
     several = X.shape[1] > 1

@@ -9,20 +9,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from simstudy import checks
+from simstudy.adapters.data import Readers, read, response_of
 from simstudy.adapters.estimators import as_estimator
+from simstudy.adapters.standalone import Standalone
 from simstudy.core.data import Array, Data
-from simstudy.core.estimator import Estimator
-from simstudy.core.fit import TIE, Fit, Gap, LinearFit, LogitFit, Note
-from simstudy.core.solver import Context, Solver
+from simstudy.core.estimator import Context, Solver
+from simstudy.core.fit import Fit, LinearFit, LogitFit
+from simstudy.core.response import TIE
+from simstudy.core.result import NONE, Result
 from simstudy.core.splits import SplitBatch
 from simstudy.errors import InputError, NotApplicable
 from simstudy.kernels.correlation import scaled_products
-from simstudy.losses import Loss, Output
-
-_PASSED_ON = (
-    *("path_setting", "flexibility_rises"),
-    *("classifier", "probabilistic", "multiclass", "complex_response", "uses_loss"),
-)
+from simstudy.losses import Output
 
 
 def rank_inputs(X: ArrayLike, y: ArrayLike, signed: bool = False, classes: int = 0) -> Array:
@@ -32,7 +30,8 @@ def rank_inputs(X: ArrayLike, y: ArrayLike, signed: bool = False, classes: int =
     With more than two `classes` (coded 0, 1, 2, ...) it ranks by the correlation ratio, as the F test does.
     """
     data = Data(X, y, classes=classes)
-    data.require_finite()
+    data = read(data, response_of(data, Readers()))
+    data.require_complete()
     if not len(data):
         raise InputError("there are no rows to rank the inputs on")
     return _leading(data, np.arange(len(data)), data.X.shape[1], signed)
@@ -40,9 +39,9 @@ def rank_inputs(X: ArrayLike, y: ArrayLike, signed: bool = False, classes: int =
 
 def _leading(data: Data, rows: Array, keep: int, signed: bool) -> Array:
     y = data.y[rows]
-    if signed and (data.classes > 2 or y.dtype.kind == "c"):
+    if signed and (data.response.classes > 2 or y.dtype.kind == "c"):
         raise NotApplicable("a correlation has no sign for a complex response or more than two classes")
-    if data.classes > 2:
+    if data.response.classes > 2:
         members = y == np.unique(y)[:, None]
         targets = (members - members.mean(axis=1)[:, None]) / np.sqrt(members.sum(axis=1))[:, None]
     else:
@@ -60,7 +59,6 @@ def _leading(data: Data, rows: Array, keep: int, signed: bool) -> Array:
 class _ScreenedFit(Fit):
     def __init__(self, inner: Fit, kept: list[int]) -> None:
         self.inner, self.kept = inner, kept
-        self.classifier, self.probabilistic = inner.classifier, inner.probabilistic
         self.gaussian = inner.gaussian
 
     def predict(self, X: Array) -> Array:
@@ -73,14 +71,14 @@ class _ScreenedFit(Fit):
 class _ScreenedSolver(Solver):
     estimator: "Screened"
 
-    def means(self, splits: SplitBatch) -> Array | None:
+    def means(self, splits: SplitBatch) -> Result | None:
         """Splits that keep the same inputs go to the inner estimator's fast path together."""
         alike = defaultdict(list)
         for split in range(len(splits)):
             if not len(rows := splits.train(split)):
                 return None
             alike[tuple(self.estimator.kept(self.data, rows))].append(split)
-        pieces, positions, notes = [], [], list[Note]()
+        pieces, positions, incidents = [], [], NONE
         for kept, members in alike.items():
             places = [np.arange(splits.starts[split], splits.starts[split + 1]) for split in members]
             batch = SplitBatch.holding_out(splits.n, [splits.test[place] for place in places])
@@ -88,18 +86,15 @@ class _ScreenedSolver(Solver):
             solver = self.estimator.inner.solver(self.data.select(list(kept)), self.context)
             if (piece := solver.means(batch)) is None:
                 return None
-            pieces.append(piece)
+            pieces.append(piece.values)
             positions += places
-            # Only the splits' fits count in a tally, not the solver's own fit to all rows.
-            notes += solver.notes
-            solver.notes = []
-            notes += [note for note in solver.take_notes() if isinstance(note, Gap)]
-        self.notes += notes
-        return np.take(np.concatenate(pieces, axis=1), np.argsort(np.concatenate(positions)), axis=1)
+            incidents += piece.incidents
+        in_order = np.argsort(np.concatenate(positions))
+        return Result(np.take(np.concatenate(pieces, axis=1), in_order, axis=1), incidents)
 
 
 @dataclass
-class Screened(Estimator):
+class Screened(Standalone):
     """Fits `estimator` to the first `keep` inputs by `rank_inputs`, in that order, in each training set.
 
     It has the path of `estimator`. It has no `df`, since that of the inner fit ignores the choice of inputs.
@@ -115,8 +110,10 @@ class Screened(Estimator):
     def __post_init__(self) -> None:
         self.inner = as_estimator(self.estimator)
         self.keep, self.signed = checks.whole("keep", self.keep, least=1), checks.flag("signed", self.signed)
-        for name in _PASSED_ON:
-            setattr(self, name, getattr(self.inner, name))
+        inner = self.inner
+        self.responses, self.offers, self.uses_loss = inner.responses, inner.offers, inner.uses_loss
+        self.path_setting, self.flexibility = inner.path_setting, {"keep": "rises", **inner.flexibility}
+        self.columns_used = inner.columns_used - {"sample_weight"}  # the ranking takes no weights
 
     def kept(self, data: Data, rows: Array) -> list[int]:
         """The inputs that a fit to these rows keeps."""
@@ -131,7 +128,7 @@ class Screened(Estimator):
         for kind in (LinearFit, LogitFit):
             if isinstance(inner, kind) and type(inner).predict is kind.predict:
                 fit = kind(inner.center, inner.level, inner.coef).widen(kept, p)
-        fit.notes, fit.records = inner.notes, inner.records
+        fit.incidents, fit.records = inner.incidents, inner.records
         fit.support = np.zeros((len(self.path(p) or [None]), p), dtype=bool)
         fit.support[:, kept] = True if inner.support is None else inner.support
         return fit
@@ -141,12 +138,6 @@ class Screened(Estimator):
 
     def path(self, p: int) -> Sequence[Any] | None:
         return self.inner.path(min(self.keep, p))
-
-    def output_for(self, loss: Loss, data: Data) -> Output:
-        return self.inner.output_for(loss, data)
-
-    def view(self, data: Data, output: Output) -> Data:
-        return self.inner.view(data, output)
 
     def noise_variance(self, data: Data) -> float:
         return self.inner.noise_variance(data)

@@ -1,59 +1,80 @@
 """Pointwise losses, and metrics of a whole sample."""
 
-from collections.abc import Callable
+import copy
+from collections.abc import Callable, Hashable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Literal, get_args
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal, Self, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
 from simstudy import checks
-from simstudy.errors import SettingError, suggest
+from simstudy.errors import SettingError
 from simstudy.jit import kernel
 from simstudy.losses import metrics
-from simstudy.settings import Component
+from simstudy.settings import Component, parameters
+
+if TYPE_CHECKING:
+    from simstudy.core.data import Data
 
 Array = NDArray[Any]
 
-#: What a loss takes from a model. "prediction": whatever `predict` gives. "mean": the same, but for a
-#: classifier P(class 1). "label": a class. "probability": of class 1, or with more classes of each.
-#: "score": anything that ranks class 1 higher. "density": the log density of the observed response.
-Output = Literal["prediction", "mean", "label", "probability", "score", "density"]
+#: What a loss asks of a model, and what a model is asked for. "density" is the log density of the response.
+Needs = Literal["prediction", "mean", "label", "probability", "score"]
+Output = Literal[Needs, "density"]
+Better = Literal["lower", "higher"] | float | None
 
 _EPSILON = float(np.finfo(float).eps)
 
 
 class Loss(Component):
-    """Called with the response and predictions (models by rows), it gives one loss per model and row."""
+    """What predictions are scored by. A subclass defines `__call__`.
+
+    Attributes:
+        name: Its label in the results.
+        needs: What it takes from a model; None if that is not known.
+        better: "lower", "higher" or the ideal value; None if that is not known.
+        takes_density: Whether a response of numbers is scored by its log density.
+    """
 
     name: str
-    needs: Output = "prediction"
-    better: str | float = "lower"
-    takes_density = False
+    needs: Output | None = "prediction"
+    better: Better = "lower"
+    takes_density, pointwise = False, True
 
     @property
     def on_classes(self) -> bool:
         return self.needs in ("label", "probability", "score")
 
     def __call__(self, y: Array, predictions: Array) -> Array:
+        """From the response and predictions (models by rows), one loss per model and row."""
         raise NotImplementedError
 
-    def badness(self, values: Array) -> Array:
-        """`values` on a scale where lower is better."""
-        if isinstance(self.better, str):
-            return values if self.better == "lower" else -values
-        return np.abs(values - self.better)
+    def at(self, data: "Data", rows: Any = slice(None)) -> Self:
+        """The loss for some rows of the data, whose further columns it may need."""
+        return self
 
 
 @dataclass(eq=False)
 class QLoss(Loss):
-    """Efron's loss q(m) + q'(m)(y - m) - q(y) for a concave `q` with derivative `dq`."""
+    """Efron's loss q(m) + q'(m)(y - m) - q(y), which `CovariancePenalty` can correct.
+
+    Args:
+        q: A concave function of an array of predictions.
+        dq: Its derivative.
+        name: Its label in the results.
+        needs: "mean", "probability" or "label": what m is.
+
+    Example:
+        >>> cosh = QLoss(lambda m: -np.cosh(m), lambda m: -np.sinh(m), name="cosh")
+    """
 
     q: Callable[[Array], Array]
     dq: Callable[[Array], Array]
     name: str = "q_loss"
-    needs: Output = "mean"
+    needs: Literal["mean", "probability", "label"] = "mean"
 
     def __post_init__(self) -> None:
         checks.choice("needs", self.needs, ("mean", "probability", "label"))
@@ -65,13 +86,14 @@ class QLoss(Loss):
 
 # The built-in q-class losses evaluate a form of the definition that does not cancel.
 class Squared(QLoss):
-    def __init__(self, name: str = "squared", needs: Output = "mean") -> None:
+    def __init__(self, name: str = "squared", needs: Literal["mean", "probability"] = "mean") -> None:
         super().__init__(lambda m: m * (1 - m), lambda m: 1 - 2 * m, name, needs)
 
     def __call__(self, y: Array, predictions: Array) -> Array:
         if predictions.ndim == 3:
-            by_class: Array = np.square(predictions - (y[:, None] == np.arange(predictions.shape[2])))
-            return np.asarray(by_class.sum(axis=2) + (y >= predictions.shape[2]))
+            return np.asarray(
+                np.square(predictions - (y[:, None] == np.arange(predictions.shape[2]))).sum(axis=2)
+            )
         errors: Array = predictions - y[None]
         if errors.dtype.kind == "c":
             errors = np.abs(errors)
@@ -113,17 +135,44 @@ class Absolute(Loss):
         return np.asarray(np.abs(predictions - y))
 
 
-@dataclass(eq=False)
-class Pointwise(Loss):
-    """A user's `function(y, prediction)` that returns one loss per row."""
+class _OfFunction(Loss):
+    """A user's function, which also gets each column of the data that it has an argument for."""
 
-    function: Callable[[Array, Array], Array]
-    needs: Output = "prediction"
+    function: Callable[..., Any]
+
+    def __post_init__(self) -> None:
+        if not callable(self.function):
+            raise SettingError("function", self.function, "must be a function of response and prediction")
+        if self.needs is not None:
+            checks.choice("needs", self.needs, _USER_OUTPUTS)
+        self.name = self.name or getattr(self.function, "__name__", "loss" if self.pointwise else "metric")
+        self._columns = list(parameters(self.function))[2:] if isinstance(self.function, Hashable) else []
+
+    def at(self, data: "Data", rows: Any = slice(None)) -> Self:
+        columns = {name: data.columns[name][rows] for name in self._columns if name in data.columns}
+        if not columns:
+            return self
+        bound = copy.copy(self)
+        bound.function = partial(self.function, **columns)
+        return bound
+
+
+@dataclass(eq=False)
+class Pointwise(_OfFunction):
+    """A loss from a function. A bare function given as `loss` becomes one of these.
+
+    Args:
+        function: `function(y, prediction)` returns one loss for each row. Classes are coded 0, 1, 2, ...
+        needs: What `prediction` is; see `Metric`.
+        name: Its label in the results; by default the function's.
+    """
+
+    function: Callable[..., Array]
+    needs: Needs = "prediction"
     name: str = ""
 
     def __post_init__(self) -> None:
-        checks.choice("needs", self.needs, _USER_OUTPUTS)
-        self.name = self.name or getattr(self.function, "__name__", "loss")
+        super().__post_init__()
         example = np.array([0.0, 1.0, 1.0, 0.0])
         losses = example
         with suppress(Exception), np.errstate(all="ignore"):
@@ -145,31 +194,43 @@ class Pointwise(Loss):
 
 
 @dataclass(eq=False)
-class Metric(Loss):
-    """`function(y, prediction)` of a whole sample, which returns NaN where it is undefined.
+class Metric(_OfFunction):
+    """A score of a whole sample, such as the AUC. It is undefined for a single row.
 
-    `better` is "lower", "higher", or the ideal value (1 for a calibration slope).
+    Args:
+        function: `function(y, prediction)` returns a number, or NaN where it is undefined. Classes are coded
+            0, 1, 2, ...
+        needs: What `prediction` is. "prediction": what `predict` gives. "mean": the same, but a classifier's
+            probability of class 1. "label": a class. "probability": that of class 1, or rows by classes if
+            there are more than two. "score": anything that ranks class 1 higher. Without it, no classifier
+            is scored.
+        better: "lower", "higher", or the ideal value. Without it, no model is chosen by the metric.
+        name: Its label in the results; by default the function's.
+
+    Example:
+        >>> worst = Metric(lambda y, fit: np.abs(y - fit).max(), better="lower", name="worst_error")
     """
 
-    function: Callable[[Array, Array], float]
-    needs: Output = "prediction"
-    better: str | float = "lower"
+    function: Callable[..., float]
+    needs: Needs | None = None
+    better: Better = None
     name: str = ""
 
+    pointwise, least_rows = False, 2
+
     def __post_init__(self) -> None:
-        if not callable(self.function):
-            raise SettingError("function", self.function, "must be a function of response and prediction")
-        checks.choice("needs", self.needs, _USER_OUTPUTS)
+        super().__post_init__()
         if isinstance(self.better, str):
             checks.choice("better", self.better, ("lower", "higher"))
-        else:
+        elif self.better is not None:
             checks.number("better", self.better)
-        self.name = self.name or getattr(self.function, "__name__", "metric")
 
     def score(self, y: Array, predictions: Array) -> Array:
-        """One value per model."""
+        """One value for each model."""
+        too_few = len(y) < self.least_rows
         return np.array(
-            [np.nan if np.isnan(each).any() else self.function(y, each.copy()) for each in predictions], float
+            [np.nan if too_few or np.isnan(x).any() else self.function(y, x.copy()) for x in predictions],
+            float,
         )
 
 
@@ -187,7 +248,7 @@ def _mismatch(y: Array, labels: Array) -> Array:
     return losses
 
 
-_USER_OUTPUTS = tuple(output for output in get_args(Output) if output != "density")
+_USER_OUTPUTS = get_args(Needs)
 SQUARED, ABSOLUTE, ZERO_ONE, LOG, BRIER = (
     Squared(),
     Absolute(),
@@ -205,14 +266,3 @@ BUILT_IN: dict[str, Loss] = {
         Metric(metrics.r2, "mean", "higher"),
     )
 }
-
-
-def as_loss(loss: Any, key: str = "loss") -> Loss:
-    """From a name, a pointwise function or a `Loss`."""
-    if isinstance(loss, Loss):
-        return loss
-    if callable(loss):
-        return Pointwise(loss)
-    if not isinstance(loss, str) or loss not in BUILT_IN:
-        raise SettingError(key, loss, f"is not a known loss; {suggest(loss, BUILT_IN)}")
-    return BUILT_IN[loss]

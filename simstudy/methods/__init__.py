@@ -3,10 +3,11 @@
 from simstudy.methods.bootstrap import Bootstrap
 from simstudy.methods.covariance import CovariancePenalty
 from simstudy.methods.criteria import AIC, BIC, MDL, AICc
-from simstudy.methods.holdout import HoldOut, Splits
+from simstudy.methods.holdout import HoldOut
 from simstudy.methods.in_sample import GCV, SURE, Apparent, Cp, RandomXCp
 from simstudy.methods.kfold import LOO, KFold
 from simstudy.methods.nested import NestedCV
+from simstudy.methods.splits import Splits
 from simstudy.methods.subsampling import ConservativeZ, CorrectedT, FiveByTwo
 from simstudy.methods.temporal import BlockedKFold, RollingOrigin
 

@@ -8,19 +8,19 @@ import numpy as np
 
 from simstudy import checks
 from simstudy.core.data import Array
-from simstudy.core.method import Method
+from simstudy.core.method import Aggregate, Unit
 from simstudy.core.problem import Problem, Values
 from simstudy.core.splits import SplitBatch, chunk_size
 from simstudy.errors import NotApplicable, SettingError
 from simstudy.losses import Absolute, Squared
-from simstudy.methods.shared.pooling import RowMeans, check_aggregate, over_splits
-from simstudy.methods.shared.units import UNITS, Units
+from simstudy.methods.shared.pooling import RowMeans, over_splits
+from simstudy.methods.shared.units import Resampling, Units
 
 KINDS = ("naive", "optimism", "loo", ".632", ".632+")
 
 
 @dataclass
-class Bootstrap(Method):
+class Bootstrap(Resampling):
     """Refit to resamples drawn with replacement. All kinds with equal `resamples` share one set of fits.
 
     - "naive": the mean score of those fits on the original rows; biased down.
@@ -35,14 +35,14 @@ class Bootstrap(Method):
 
     kind: str = ".632+"
     resamples: Any = 200
-    unit: str = "row"
-    aggregate: str | None = None
+    unit: Unit = "row"
+    aggregate: Aggregate = None
 
     def __post_init__(self) -> None:
         # YAML reads an unquoted .632 as a number.
         self.kind = checks.choice("kind", ".632" if self.kind == 0.632 else self.kind, KINDS)  # type: ignore[comparison-overlap]
-        checks.choice("unit", self.unit, UNITS)
-        check_aggregate(self.aggregate)
+        super().__post_init__()
+        self.takes_differences = self.kind != ".632+"
         if not checks.is_list(self.resamples):
             self.resamples = checks.whole("resamples", self.resamples, 1)
             return
@@ -64,10 +64,6 @@ class Bootstrap(Method):
     def check(self, n: int) -> None:
         if not isinstance(self.resamples, int) and self.resamples.shape[1] != n:
             raise NotApplicable(f"the given resamples have {self.resamples.shape[1]} rows each, but n={n}")
-
-    @property
-    def takes_differences(self) -> bool:
-        return self.kind != ".632+"
 
     def estimate(self, problem: Problem, rng: np.random.Generator) -> Values:
         self.check(problem.n)
@@ -141,7 +137,7 @@ def no_information_error(problem: Problem) -> Array:
     for value, count in zip(*np.unique(y, return_counts=True), strict=True):
         constant = np.full(n, value)
         if problem.output == "density":
-            fitted = problem.fit.output(problem.data.replace(y=constant), "density")
+            fitted = problem.fit.output(problem.data.changed(y=constant), "density")
         total += count / n * problem.loss_of(constant, fitted).mean(axis=1)
     return total
 

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from simstudy import checks
+from simstudy.adapters.estimators import single_model
 from simstudy.core.data import Array
 from simstudy.core.problem import Problem, Values
 from simstudy.core.splits import chunk_size
 from simstudy.errors import NotApplicable
 from simstudy.losses import QLoss, Squared
-from simstudy.methods.in_sample import UsesNoiseVariance, residual_variance, single_model
+from simstudy.methods.in_sample import UsesNoiseVariance, residual_variance
 
 
 @dataclass(init=False)
@@ -40,7 +41,7 @@ class CovariancePenalty(UsesNoiseVariance):
 
     def estimate(self, problem: Problem, rng: np.random.Generator) -> Values:
         loss = problem.loss
-        if not isinstance(loss, QLoss) or problem.output == "density" or problem.data.classes > 2:
+        if not isinstance(loss, QLoss) or problem.output == "density" or problem.data.response.classes > 2:
             raise NotApplicable("the covariance penalty needs a q-class loss, and numbers or two classes")
         mean, sigma2 = self._law(problem)
         slope_sum = product_sum = noise_sum = np.zeros(())
@@ -62,7 +63,7 @@ class CovariancePenalty(UsesNoiseVariance):
         """The mean of the simulated responses, and their variance unless they are classes."""
         from simstudy.estimators import OLS, Logistic
 
-        binary = problem.data.classes == 2
+        binary = problem.data.response.classes == 2
         if self.model == "true":
             if problem.truth is None or (law := problem.truth.law) is None:
                 raise NotApplicable('model="true" needs a DGP that gives its conditional law')

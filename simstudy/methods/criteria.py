@@ -102,14 +102,14 @@ class MDL(InSample):
         """The same code in its large-sample form, from the deviance that the model explains."""
         counts = np.unique(problem.data.y, return_counts=True)[1]
         null, fitted = -np.sum(counts * np.log(counts / problem.n)), problem.n * problem.apparent()
-        k, explained = problem.df - (problem.data.classes - 1), 2 * (null - fitted)
+        k, explained = problem.df - (problem.data.response.classes - 1), 2 * (null - fitted)
         with np.errstate(all="ignore"):
             mixture = fitted + k / 2 * (1 + np.log(explained / k)) + np.log(problem.n) / 2
         return np.where((k > 1e-9) & (explained > k), mixture, null)
 
 
 def _under_log_loss(method: InSample, problem: Problem) -> bool:
-    if problem.data.classes > 2 and not problem.estimator.classifier:
+    if problem.data.response.classes > 2 and not problem.estimator.classifier:
         raise NotApplicable("the df of a smoother is no count of parameters for more than two classes")
     if isinstance(problem.loss, Log):
         return True

@@ -1,14 +1,14 @@
 """The apparent error, and its corrections by degrees of freedom under squared loss."""
 
 from dataclasses import dataclass
-from typing import Any
+from numbers import Real
+from typing import Any, Literal
 
 import numpy as np
 
 from simstudy import checks
-from simstudy.adapters.estimators import as_estimator
+from simstudy.adapters.estimators import as_estimator, single_model
 from simstudy.core.data import Array
-from simstudy.core.estimator import Estimator
 from simstudy.core.method import Method
 from simstudy.core.problem import Problem, Values
 from simstudy.errors import NotApplicable, SettingError
@@ -30,12 +30,14 @@ class InSample(Method):
 
     estimand = "Err_in"
 
-    @property
-    def takes_differences(self) -> bool:
-        return False
+    takes_differences = False
 
     def require_regression(self, problem: Problem) -> None:
-        if not isinstance(problem.loss, Squared) or problem.estimator.classifier or problem.data.classes > 2:
+        if (
+            not isinstance(problem.loss, Squared)
+            or problem.estimator.classifier
+            or problem.data.response.classes > 2
+        ):
             raise NotApplicable(f"{type(self).__name__} is defined here for regression under squared loss")
 
 
@@ -49,22 +51,22 @@ class UsesNoiseVariance(InSample):
     sigma2: Any = None
 
     def __post_init__(self) -> None:
-        if hasattr(self.sigma2, "fit"):
-            single_model(self.sigma2, "sigma2")
-        elif self.sigma2 is True or self.sigma2 == "true":  # YAML reads an unquoted true as a boolean.
+        if self.sigma2 is True or self.sigma2 == "true":  # YAML reads an unquoted true as a boolean.
             self.sigma2 = "true"
         elif isinstance(self.sigma2, str):
             raise SettingError("sigma2", self.sigma2, 'must be a number, "true" or an estimator')
-        elif self.sigma2 is not None:
+        elif isinstance(self.sigma2, Real):
             checks.number("sigma2", self.sigma2, above=0)
+        elif self.sigma2 is not None:
+            single_model(self.sigma2, "sigma2")
 
     def noise_variance(self, problem: Problem) -> float:
         if self.sigma2 is None:
             return problem.estimator.noise_variance(problem.data)
-        if hasattr(self.sigma2, "fit"):
-            return residual_variance(problem, self.sigma2)
-        if self.sigma2 != "true":
+        if isinstance(self.sigma2, Real):
             return float(self.sigma2)
+        if not isinstance(self.sigma2, str):
+            return residual_variance(problem, self.sigma2)
         if problem.truth is None or problem.truth.law is None:
             raise NotApplicable('sigma2="true" needs a DGP that gives its conditional law')
         return float(np.mean(problem.truth.law.variance))
@@ -83,13 +85,13 @@ class Cp(UsesNoiseVariance):
     `scale="mallows"` gives RSS / sigma^2 - n + 2 df instead. Cost: one fit.
     """
 
-    scale: str = "loss"
+    scale: Literal["loss", "mallows"] = "loss"
 
     def __post_init__(self) -> None:
         super().__post_init__()
         checks.choice("scale", self.scale, ("loss", "mallows"))
         if self.scale == "mallows":
-            self.estimand = ""  # type: ignore[misc]
+            self.estimand = ""
 
     def estimate(self, problem: Problem, rng: np.random.Generator) -> Values:
         self.require_regression(problem)
@@ -161,10 +163,3 @@ def residual_variance(problem: Problem, estimator: Any) -> float:
     return float(
         np.sum(np.abs(problem.data.y - fit.output(problem.data, "mean")[0]) ** 2) / (problem.n - fit.df[0])
     )
-
-
-def single_model(candidate: Any, key: str) -> Estimator:
-    estimator = as_estimator(candidate, key)
-    if estimator.path(1) is not None:
-        raise SettingError(key, candidate, "must be one model, not a path")
-    return estimator

@@ -8,16 +8,16 @@ import numpy as np
 
 from simstudy import checks
 from simstudy.core.data import Array
-from simstudy.core.method import Method
+from simstudy.core.method import Aggregate, Unit
 from simstudy.core.problem import Problem, Values
 from simstudy.core.splits import SplitBatch, chunk_size
 from simstudy.errors import NotApplicable
-from simstudy.methods.shared.pooling import check_aggregate, held_out, held_out_once, interval, over_splits
-from simstudy.methods.shared.units import UNITS, Units
+from simstudy.methods.shared.pooling import held_out, held_out_once, interval, over_splits
+from simstudy.methods.shared.units import Resampling, Units
 
 
 @dataclass
-class KFold(Method):
+class KFold(Resampling):
     """The mean loss of each row under the fit to the other folds. It estimates Err at the size n - n/k.
 
     The interval treats the n losses as independent, and so undercovers; see `NestedCV`. `stratify` spreads
@@ -30,15 +30,14 @@ class KFold(Method):
     repeats: int = 1
     stratify: bool = False
     corrected: bool = False
-    unit: str = "row"
-    aggregate: str | None = None
+    unit: Unit = "row"
+    aggregate: Aggregate = None
 
     def __post_init__(self) -> None:
         self.k, self.repeats = checks.whole("k", self.k, 2), checks.whole("repeats", self.repeats, 1)
         checks.flag("stratify", self.stratify)
         checks.flag("corrected", self.corrected)
-        checks.choice("unit", self.unit, UNITS)
-        check_aggregate(self.aggregate)
+        super().__post_init__()
 
     def scheme(self) -> Any:
         return "folds", self.k, self.stratify, self.unit
@@ -51,7 +50,7 @@ class KFold(Method):
         units = Units.of(problem.data, self.unit)
         if units.count < self.k:
             units.require(self.k, f"k={self.k}")
-        strata = problem.data.y.real if self.stratify else None
+        strata = problem.data.response.strata(problem.data) if self.stratify else None
         if self.repeats == 1 and not self.corrected:
             splits = units.rows(units.folds(rng, self.k, 1, strata))
             return held_out_once(problem, splits, units.codes, self.aggregate)
@@ -92,15 +91,11 @@ class KFold(Method):
 
 
 @dataclass
-class LOO(Method):
+class LOO(Resampling):
     """Leave-one-out: `KFold` with one row, or one group, in each fold. Cost: n fits, or none by algebra."""
 
-    unit: str = "row"
-    aggregate: str | None = None
-
-    def __post_init__(self) -> None:
-        checks.choice("unit", self.unit, UNITS)
-        check_aggregate(self.aggregate)
+    unit: Unit = "row"
+    aggregate: Aggregate = None
 
     def check(self, n: int) -> None:
         Units(n).require(2, "leave-one-out")

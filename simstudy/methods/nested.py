@@ -7,16 +7,16 @@ import numpy as np
 
 from simstudy import checks
 from simstudy.core.data import Array
-from simstudy.core.method import Method
+from simstudy.core.method import Unit
 from simstudy.core.problem import Problem, Values
 from simstudy.core.splits import SplitBatch, chunk_size
 from simstudy.losses import ZeroOne
 from simstudy.methods.shared.pooling import interval
-from simstudy.methods.shared.units import UNITS, Units, join_blocks
+from simstudy.methods.shared.units import Resampling, Units, join_blocks
 
 
 @dataclass
-class NestedCV(Method):
+class NestedCV(Resampling):
     """An interval for Err_T whose width comes from how far CV on k - 1 folds misses the remaining fold.
 
     To tune inside cross-validation, use `Tuned` instead. Under 0-1 loss the bounds are set on the arcsine
@@ -26,13 +26,13 @@ class NestedCV(Method):
 
     k: int = 10
     repeats: int = 200
-    unit: str = "row"
+    unit: Unit = "row"
 
     estimand = "Err_T"
 
     def __post_init__(self) -> None:
         self.k, self.repeats = checks.whole("k", self.k, 3), checks.whole("repeats", self.repeats, 1)
-        checks.choice("unit", self.unit, UNITS)
+        super().__post_init__()
 
     def scheme(self) -> Any:
         return "nested", self.k, self.unit
@@ -95,7 +95,7 @@ class NestedCV(Method):
 
 def _arcsine_bounds(problem: Problem, values: Values, binomial_variance: Array) -> Values:
     """Widen the variance-stabilised binomial interval by as much as the plain one was widened."""
-    widened = np.full(len(binomial_variance), problem.request.z)
+    widened = np.full(len(binomial_variance), problem.reporting.z)
     half = values["upper"] - values["estimate"]
     np.divide(half, np.sqrt(binomial_variance), out=widened, where=binomial_variance > 0)
     angle, reach = np.arcsin(np.sqrt(np.clip(values["estimate"], 0, 1))), widened / np.sqrt(4 * problem.n)

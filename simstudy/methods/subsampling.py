@@ -7,24 +7,24 @@ import numpy as np
 
 from simstudy import checks
 from simstudy.core.data import Array
-from simstudy.core.method import Method
+from simstudy.core.method import Unit
 from simstudy.core.problem import Problem, Values
 from simstudy.core.splits import SplitBatch, chunk_size
 from simstudy.errors import NotApplicable
 from simstudy.methods.shared.pooling import interval, over_splits
-from simstudy.methods.shared.units import UNITS, Units, tested_count
+from simstudy.methods.shared.units import Resampling, Units, tested_count
 
 
 @dataclass
-class _RandomSplits(Method):
+class _RandomSplits(Resampling):
     repeats: int = 15
     test_fraction: float = 0.1
-    unit: str = "row"
+    unit: Unit = "row"
 
     def __post_init__(self) -> None:
         self.repeats = checks.whole("repeats", self.repeats, 2)
         checks.number("test_fraction", self.test_fraction, above=0, below=1)
-        checks.choice("unit", self.unit, UNITS)
+        super().__post_init__()
 
     def scheme(self) -> Any:
         return "random_splits", self.test_fraction, self.unit
@@ -108,7 +108,7 @@ class ConservativeZ(_RandomSplits):
 
 
 @dataclass
-class FiveByTwo(Method):
+class FiveByTwo(Resampling):
     """Five repeats of 2-fold CV, with s^2 the mean variance between the two folds of a repeat.
 
     `test="t"` is Dietterich's: the estimate is the first fold's score alone, with t on 5 degrees of freedom.
@@ -117,11 +117,11 @@ class FiveByTwo(Method):
     """
 
     test: str = "t"
-    unit: str = "row"
+    unit: Unit = "row"
 
     def __post_init__(self) -> None:
         checks.choice("test", self.test, ("t", "f"))
-        checks.choice("unit", self.unit, UNITS)
+        super().__post_init__()
 
     def scheme(self) -> Any:
         return "folds", 2, False, self.unit

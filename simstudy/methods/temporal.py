@@ -7,7 +7,7 @@ import numpy as np
 
 from simstudy import checks
 from simstudy.core.data import Array
-from simstudy.core.method import Method
+from simstudy.core.method import Aggregate, Method
 from simstudy.core.problem import Problem, Values
 from simstudy.core.splits import SplitBatch, chunk_size
 from simstudy.errors import NotApplicable
@@ -24,7 +24,7 @@ class BlockedKFold(Method):
 
     k: int = 10
     gap: int = 0
-    aggregate: str | None = None
+    aggregate: Aggregate = None
 
     def __post_init__(self) -> None:
         self.k, self.gap = checks.whole("k", self.k, 2), checks.whole("gap", self.gap)
@@ -66,7 +66,7 @@ class RollingOrigin(Method):
     step: int | None = None
     window: int | None = None
     gap: int = 0
-    aggregate: str | None = None
+    aggregate: Aggregate = None
 
     estimand = "Err_T"
 

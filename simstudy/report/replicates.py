@@ -109,7 +109,9 @@ def cv_curve(results: xr.Dataset, replicate: int = 0, xlabel: str | None = None)
     data = xr.Dataset({name: results[name] for name in ("estimate", "se", "Err_T") if name in results})
     data["se"] = data.get("se", data["estimate"] * np.nan)
     for rule in ("min", "one_se"):
-        data[rule] = selection(data[["estimate", "se"]], rule, per_estimator=True)["chosen"].variable
+        data[rule] = xr.zeros_like(data["estimate"])
+        if cells.can_choose(data, rule):
+            data[rule] = selection(data[["estimate", "se"]], rule, per_estimator=True)["chosen"].variable
     keys = list(dict.fromkeys(results["estimator"].values.tolist()))
     owned = xr.DataArray(keys, {"_path": keys}) == results["estimator"]
     with styled() as theme:
@@ -134,7 +136,7 @@ def _path(ax: Any, part: xr.Dataset) -> None:
         if at.any():
             ax.plot(x[at], estimate[at], marker, color=colour, ms=7, mfc="none", mew=1, label=label, zorder=3)
     best, better = part["min"].values == 1, str(part["better"].item()) if "better" in part.coords else "lower"
-    sign = {"lower": 1, "higher": -1}.get(better)
+    sign = {"lower": 1, "higher": -1, "unknown": np.nan}.get(better)
     if sign:
         limit = estimate[best] + sign * se[best]
     else:

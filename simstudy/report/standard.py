@@ -19,7 +19,7 @@ _BOOKKEEPING = ("status", "message", "warning", "warning_count")
 def report(results: xr.Dataset, page: Page) -> None:
     if "replicate" not in results.dims:
         _assessment(results, page)
-    elif "estimate" in results and "family" in results.coords:
+    elif "estimate" in results and cells.is_study(results):
         _study(results, page)
     else:
         _simulation(results, page)
@@ -38,7 +38,7 @@ def _study(results: xr.Dataset, page: Page) -> None:
             tests = tests.assign_coords(procedure=[f"{m} (null: {null})" if null else m for m, null in nulls])
         caption = "Rejection rate of no difference: the size where the null holds, else the power."
         page.table("comparisons", tests, caption, rows=["model", "procedure"])
-    if (~compared).sum() > 1 and target:
+    if (~compared).sum() > 1 and target and cells.can_choose(results, "min"):
         picks = selection(results)
         caption = f"The model with the best estimate: its {target}, and its regret against the best model."
         names = {"truth": target, "regret": "Regret", "correct": "True model picked"}
@@ -59,7 +59,7 @@ def _true_errors(results: xr.Dataset, page: Page) -> None:
 
 
 def _performance(results: xr.Dataset, page: Page, target: str | None) -> None:
-    tested = ["power"] if "p_value" in results and "family" not in results.coords else []
+    tested = ["power"] if "p_value" in results and not cells.is_study(results) else []
     summary = summarize(results, target, measures=[*_ESTIMATES, *_INTERVALS, *tested])
     filled = summary["value"].notnull()
     held = [name for name in summary["measure"].values.tolist() if filled.sel(measure=name).any()]
@@ -163,31 +163,30 @@ def _assessment(results: xr.Dataset, page: Page) -> None:
         "upper": "to",
         "p_value": "p-value",
     }
-    picks = {rule: selection(results, rule) for rule in ("min", "one_se") if rule == "min" or "se" in results}
-    chosen = tidy(picks["min"], ["choice", "estimate"])
-    chosen = chosen[[*(dim for dim in labels if dim != "model"), "choice", "estimate"]]
-    if "one_se" in picks:
-        chosen.insert(len(labels), "One-SE choice", tidy(picks["one_se"], ["choice"])["choice"])
-    page.table(
-        "chosen",
-        chosen[chosen["choice"] != ""],
-        "The model that each method picks.",
-        names=names | {"choice": "Best model"},
-    )
+    if cells.can_choose(results, "min"):
+        chosen = tidy(selection(results), ["choice", "estimate"])
+        chosen = chosen[[*(dim for dim in labels if dim != "model"), "choice", "estimate"]]
+        if cells.can_choose(results, "one_se"):
+            chosen.insert(
+                len(labels), "One-SE choice", tidy(selection(results, "one_se"), ["choice"])["choice"]
+            )
+        caption = "The model that each method picks."
+        page.table("chosen", chosen[chosen["choice"] != ""], caption, names=names | {"choice": "Best model"})
     frame: pd.DataFrame = (
         tidy(results, columns)[[*labels, *columns]].dropna(subset="estimate").dropna(axis=1, how="all")
     )
     loss = (
         "" if "loss" in results.dims or "loss" not in results.coords else f" ({results['loss'].item()} loss)"
     )
-    page.table("estimates", frame, f"Estimated prediction error{loss}.", names=names)
+    positive = f" The positive class is {results.attrs['positive']}." if "positive" in results.attrs else ""
+    page.table("estimates", frame, f"Estimated prediction error{loss}.{positive}", names=names)
     page.main_tables = 2
     if "complexity" in results.coords and results["complexity"].notnull().sum() > 1:
         page.figure(
             "paths", replicates.cv_curve(results), "Estimates along each path; dashed, one SE from the best."
         )
     shown = results
-    if results.sizes["model"] > 12:
+    if results.sizes["model"] > 12 and cells.can_choose(results, "min"):
         best = selection(results, per_estimator=True)["chosen"]
         shown = results.isel(
             model=results["model"].isin(best["model"][(best == 1).any(set(best.dims) - {"model"})])

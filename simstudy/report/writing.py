@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 from rich.console import Console
 from rich.text import Text
 
-from simstudy.analysis import Finding
+from simstudy.analysis import Finding, cells
 from simstudy.engine.files import checksum, claim, json_with, write_file
 from simstudy.errors import InputError
 from simstudy.report import about, standard, terminal
@@ -64,7 +64,7 @@ def write_report(
     summary = summary or str(results.attrs.get("description", ""))
     claim_report(folder)
     clear_report(folder)
-    with styled({} if "family" in results.coords else SYMBOLS) as theme:
+    with styled({} if cells.is_study(results) else SYMBOLS) as theme:
         page = Page(str(results.attrs.get("name") or "Results"), theme)
         with page.section():
             function(results, page)

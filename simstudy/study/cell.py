@@ -1,57 +1,79 @@
 """One cell of a study, cut into the parts that the engine stores."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from numbers import Number
+from os import PathLike
+from typing import Any, NamedTuple
 
-from simstudy.adapters.dgps import as_dgp
+import numpy as np
+
+from simstudy.adapters.data import Readers
+from simstudy.adapters.dgps import AdaptedDGP
 from simstudy.core.data import Data
-from simstudy.core.method import scheme_of
-from simstudy.core.problem import KEPT, Request
+from simstudy.core.dgp import DGP
+from simstudy.core.method import KEPT
+from simstudy.core.outcome import Outcome
+from simstudy.core.problem import Reporting
 from simstudy.core.truth import Truth
 from simstudy.engine.work import Cell, Part
-from simstudy.methods import HoldOut
+from simstudy.losses import Loss
 from simstudy.settings import Component, describe, digest, is_ours, settings_of
 from simstudy.streams import Stream
+from simstudy.study import parts
 from simstudy.study.catalog import Catalog
-from simstudy.study.design import Design
-from simstudy.study.estimating import Estimating
-from simstudy.study.measuring import Measuring
-from simstudy.study.replicate import Pair, Replicate, Subject
+from simstudy.study.design import Design, Entry
+from simstudy.study.parts import Models
+from simstudy.study.replicate import Replicate, Sharing
 
 
-@dataclass(frozen=True)
-class Wanted:
-    """What is computed beside the estimates. Real data have no `test_size`, as they have no truth."""
-
-    request: Request
-    truths: tuple[str, ...] = ()
-    test_size: int | None = None
-
-
-@dataclass(frozen=True)
-class _Row:
-    """A subject with what identifies it and where its results go."""
+class _Row(NamedTuple):
+    """Some models, with what identifies them and where their results go."""
 
     label: str
-    subject: Subject | Pair
-    identity: Mapping[str, Any]
-    position: Mapping[str, Any]
+    models: Models
+    identity: dict[str, Any]
+    position: dict[str, Any]
 
 
 class StudyCell(Cell):
-    def __init__(self, design: Design, catalog: Catalog, wanted: Wanted, seed: int | str) -> None:
-        self.position, self.wanted, self.dgp = design.position, wanted, as_dgp(design.dgp)
-        self.identity = {"seed": seed, "dgp": design.dgp}
-        self.foreign = runs_users_code(design.dgp)
-        settings = getattr(design.dgp, "stream_settings", None)
-        self._key = digest([seed, describe([type(design.dgp), settings()] if settings else design.dgp)]).hex()
+    """Real data have no `test_size`, as they have no truth."""
+
+    def __init__(
+        self,
+        design: Design,
+        catalog: Catalog,
+        seed: int | str,
+        reporting: Reporting,
+        outcomes: Sequence[Outcome],
+        test_size: int | None = None,
+    ) -> None:
+        if isinstance(design.dgp, DGP):
+            design.dgp.refresh()
+        self.dgp = AdaptedDGP(
+            design.dgp, Readers.of([x.estimator for x in design.estimators], catalog.losses)
+        )
+        self.position, self.identity = design.position, {"seed": seed, "dgp": design.dgp}
+        self.foreign, self._test_size = runs_users_code(design.dgp), test_size
+        self._key = digest([seed, describe(self.dgp.stream_settings())]).hex()
         self._streams: dict[bytes, Stream] = {}
-        self._data, self._fitting, self._n = self.stream("data"), self.stream("fitting"), int(design.dgp.n)
-        schemes = [scheme_of(entry.component) for entry in design.methods]
-        drawn = [digest(describe(scheme)) for scheme in schemes if scheme is not None]
-        rows = list(_rows(design, catalog, shared_splits=len(set(drawn)) < len(drawn)))
-        self.parts = [part for row in rows for part in self._parts(row, design, schemes, catalog)]
+        self._data = self.stream("data")
+        schemes = {entry: entry.method.scheme() for entry in design.methods}
+        self._splits = {entry: self.stream("splits", x) for entry, x in schemes.items() if x is not None}
+        shared = len(set(self._splits.values())) < len(self._splits) or len(catalog.losses) > 1
+        compared = {label for pair in catalog.comparisons.values() for label in pair}
+        again = {x for x in design.estimators if shared or not compared.isdisjoint(catalog.labels(design, x))}
+        self._sharing = Sharing(reporting, self.stream("fitting"), catalog.losses, again)
+        self.parts: list[Part] = []
+        for loss in catalog.losses:
+            *rows, whole = _rows(design, catalog, loss)
+            at = {entry: {"procedure": catalog.procedure_index[entry.label]} for entry in design.methods}
+            for row in rows:
+                self.parts += [
+                    self._estimates(row, entry, at[entry]) for entry in at if not entry.method.chooses
+                ]
+                self.parts += [self._truths(row, outcomes)] if outcomes else []
+            self.parts += [self._choice(whole, entry, at[entry]) for entry in at if entry.method.chooses]
 
     def stream(self, *purpose: Any) -> Stream:
         name = digest(describe(purpose))
@@ -60,90 +82,86 @@ class StudyCell(Cell):
         return self._streams[name]
 
     def data(self, replicate: int) -> Data:
-        return self.dgp.sample(self._data.at(replicate), self._n)
+        return self.dgp.sample(self._data.at(replicate), self.dgp.n)
 
     def draw(self, replicate: int) -> Replicate:
-        data, size = self.data(replicate), self.wanted.test_size
+        data, size = self.data(replicate), self._test_size
         truth = None if size is None else Truth(self.dgp, data, self.stream, replicate, size)
-        return Replicate(replicate, data, truth, self.wanted.request, self._fitting)
+        return Replicate(replicate, data, truth, self._sharing)
 
-    def _parts(self, row: _Row, design: Design, schemes: list[Any], catalog: Catalog) -> Iterator[Part]:
-        request, truths, test_size = self.wanted.request, self.wanted.truths, self.wanted.test_size
-        foreign = runs_users_code(row.identity)
-        keep = tuple(name for name in request.keep if name != "support")
-        for entry, scheme in zip(design.methods, schemes, strict=True):
-            method = entry.component
-            split_error = request.split_error and isinstance(method, HoldOut) and test_size
-            yield Part(
-                f"{row.label} / {entry.label}",
-                {
-                    **row.identity,
-                    "method": method,
-                    "_level": request.level,
-                    "_keep": keep,
-                    "_test_size": split_error,
-                },
-                Estimating(row.subject, method, None if scheme is None else self.stream("splits", scheme)),
-                {"model": (), "procedure": catalog.procedure_index[entry.label], **row.position},
-                KEPT,
-                always=("estimate", "se", "lower", "upper"),
-                required="estimate",
-                foreign=foreign or runs_users_code(method),
-            )
-        support = "support" in request.keep
-        if truths or support:
-            errors = [name for name in truths if name.startswith("Err")]
-            yield Part(
-                f"{row.label} / truths",
-                {**row.identity, "_truths": truths, "_test_size": test_size, "_keep": support},
-                Measuring(row.subject, truths, support),
-                row.position,
-                KEPT,
-                prefix="truth_",
-                always=tuple(name + suffix for name in errors for suffix in ("", "_mcse")),
-                required="Err_T" if "Err_T" in truths else None,
-                foreign=foreign or self.foreign,
-            )
+    def _estimates(self, row: _Row, entry: Entry, at: dict[str, int]) -> Part:
+        reporting, (first, places) = self._sharing.reporting, row.models.members[0]
+        counted = first.estimator.classifier and not row.models.paired
+        zeros = {"separated_fits": np.zeros(len(places))} if counted else {}
+        identity = row.identity | {"method": entry.component, "_level": reporting.level}
+        identity["_keep"] = [name for name in reporting.keep if name in KEPT]
+        if reporting.split_error and entry.method.holds_out_once:
+            identity["_test_size"] = self._test_size
+        return Part(
+            f"{row.label} / {entry.label}",
+            identity,
+            partial(parts.estimate, row.models, entry.method, self._splits.get(entry), zeros),
+            {"model": (), **at, **row.position},
+            KEPT,
+            always=("estimate", "se", "lower", "upper"),
+            required="estimate",
+            foreign=runs_users_code(identity),
+        )
+
+    def _choice(self, row: _Row, entry: Entry, at: dict[str, int]) -> Part:
+        identity = row.identity | {"method": entry.component, "_level": self._sharing.reporting.level}
+        return Part(
+            f"{row.label} / {entry.label}",
+            identity,
+            partial(parts.select, row.models, entry.method, self._splits.get(entry)),
+            {"model": (), **at, **row.position},
+            always=("estimate", "se", "lower", "upper", "chosen"),
+            foreign=runs_users_code(identity),
+        )
+
+    def _truths(self, row: _Row, outcomes: Sequence[Outcome]) -> Part:
+        identity = row.identity | {"_truths": outcomes, "_test_size": self._test_size}
+        return Part(
+            f"{row.label} / truths",
+            identity,
+            partial(parts.measure, row.models, outcomes),
+            row.position,
+            {name: axes for outcome in outcomes for name, axes in outcome.axes.items()},
+            prefix="truth_",
+            always=tuple(name for outcome in outcomes for name in outcome.always),
+            required=next((outcome.required for outcome in outcomes if outcome.required), None),
+            foreign=runs_users_code(identity) or self.foreign,
+        )
 
 
-def _rows(design: Design, catalog: Catalog, shared_splits: bool) -> Iterator[_Row]:
-    compared = {label for pair in catalog.comparisons.values() for label in pair}
-    for index, loss in enumerate(catalog.losses):
-        at_loss = {"loss": index} if catalog.loss_axis else {}
-        suffix = f" / {loss.name}" if catalog.loss_axis else ""
-        models: dict[str, tuple[Subject, int, Any]] = {}
-        for entry in design.estimators:
-            labels = catalog.labels(design, entry)
-            remember = shared_splits or len(catalog.losses) > 1 or not compared.isdisjoint(labels)
-            subject = Subject(entry.estimator, loss, len(labels), catalog.losses, remember)
-            models |= {label: (subject, place, entry.component) for place, label in enumerate(labels)}
-            position = {"model": [catalog.model_index[label] for label in labels], **at_loss}
-            yield _Row(entry.label + suffix, subject, {"estimator": entry.component, "loss": loss}, position)
-        for name, pair in catalog.comparisons.items():
-            if all(label in models for label in pair):
-                first, second = (models[label] for label in pair)
-                identity = {
-                    "first": first[2],
-                    "second": second[2],
-                    "places": (first[1], second[1]),
-                    "loss": loss,
-                }
-                position = {"model": [catalog.model_index[name]], **at_loss}
-                yield _Row(name + suffix, Pair(first[:2], second[:2]), identity, position)
+def _rows(design: Design, catalog: Catalog, loss: Loss) -> Iterator[_Row]:
+    """Each estimator's path, then each comparison, and last all the models together."""
+
+    def row(name: str, labels: Sequence[str], models: Models, **identity: Any) -> _Row:
+        position: dict[str, Any] = {"model": [catalog.model_index[label] for label in labels]}
+        if catalog.loss_axis:
+            name, position["loss"] = f"{name} / {loss.name}", catalog.losses.index(loss)
+        return _Row(name, models, identity | {"loss": loss}, position)
+
+    paths = {entry: catalog.labels(design, entry) for entry in design.estimators}
+    members = [(entry, range(len(labels))) for entry, labels in paths.items()]
+    for entry, places in members:
+        yield row(entry.label, paths[entry], Models([(entry, places)], loss), estimator=entry.component)
+    singles = {label: (entry, [at]) for entry, labels in paths.items() for at, label in enumerate(labels)}
+    for name, pair in catalog.comparisons.items():
+        if all(label in singles for label in pair):
+            (first, at), (second, other) = sides = [singles[label] for label in pair]
+            identity = {"first": first.component, "second": second.component, "places": (*at, *other)}
+            yield row(name, [name], Models(sides, loss, paired=True), **identity)
+    yield row("all models", list(singles), Models(members, loss), estimators=[x.component for x in paths])
 
 
 def runs_users_code(value: Any) -> bool:
-    """Whether a component, or one nested in it, comes from outside this package."""
-    if isinstance(value, Component) and _is_ours(type(value)):
+    """Whether a component, or anything in its settings, comes from outside this package."""
+    if isinstance(value, Component) and is_ours(type(value).__module__):
         return runs_users_code(settings_of(value))
     if isinstance(value, Mapping | list | tuple):
         return any(map(runs_users_code, value.values() if isinstance(value, Mapping) else value))
-    if callable(value):
-        return not _is_ours(value)
-    return any(hasattr(value, name) for name in ("fit", "sample", "estimate", "split")) and not isinstance(
-        value, str
-    )
-
-
-def _is_ours(definition: Any) -> bool:
-    return is_ours(getattr(definition, "__module__", None) or "")
+    if isinstance(value, str | Number | PathLike | np.ndarray | None):
+        return False
+    return not is_ours(getattr(value, "__module__", None) or "")

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from simstudy import checks
+from simstudy.adapters.dgps import checked_dgp
 from simstudy.adapters.estimators import as_estimator
+from simstudy.adapters.methods import as_method
 from simstudy.core.estimator import Estimator
-from simstudy.core.method import check_method
+from simstudy.core.method import Method
 from simstudy.engine.grid import Grid
 from simstudy.errors import SettingError, suggest
 from simstudy.settings import label, with_settings
@@ -30,7 +31,11 @@ class Entry:
 
     @cached_property
     def estimator(self) -> Estimator:
-        return as_estimator(self.component)
+        return as_estimator(self.component, f"estimators.{self.key}")
+
+    @cached_property
+    def method(self) -> Method:
+        return as_method(self.component, f"methods.{self.key}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +68,7 @@ def designs(
     return [
         Design(
             position | ({"scenario": index} if scenarios else {}),
-            _checked_dgp(_changed("grid.dgp", variant["dgp"], values)),
+            checked_dgp(_changed("grid.dgp", variant["dgp"], values)),
             *expanded[index],
         )
         for position, values in dgp_grid
@@ -76,7 +81,7 @@ def entries(kind: str, components: Any, axes: Mapping[str, Any] | None = None) -
         raise SettingError(kind, components, "must name at least one estimator")
     found = list(_entries(kind, mapping(kind, components), axes or {}))
     for entry in found:
-        (as_estimator if kind == "estimators" else check_method)(entry.component, f"{kind}.{entry.key}")
+        _ = entry.estimator if kind == "estimators" else entry.method  # a mistake is named at once
     return found
 
 
@@ -130,10 +135,3 @@ def _changed(key: str, component: Any, changes: Mapping[str, Any]) -> Any:
         return with_settings(component, changes)
     except SettingError as error:
         raise error.under(key) from None
-
-
-def _checked_dgp(dgp: Any) -> Any:
-    if isinstance(dgp, type) or not callable(getattr(dgp, "sample", None)) or not hasattr(dgp, "n"):
-        raise SettingError("dgp", dgp, "must be an object with the attribute n and the method sample(rng, n)")
-    checks.whole("dgp.n", dgp.n, 1)
-    return dgp

@@ -7,20 +7,20 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from simstudy import checks
-from simstudy.adapters.dgps import as_dgp, offers
-from simstudy.core.problem import KEPT, Request
-from simstudy.dgps import Population
+from simstudy.adapters.dgps import AdaptedDGP, offers
+from simstudy.core.method import KEPT
+from simstudy.core.outcome import Outcome
+from simstudy.core.problem import Reporting
 from simstudy.engine.grid import Grid
 from simstudy.engine.job import Job
 from simstudy.errors import SettingError
 from simstudy.expected import with_expected_error
-from simstudy.losses import Metric
+from simstudy.names import OF_A_STUDY
+from simstudy.outcomes import TRUTHS, Structure
 from simstudy.settings import describe
-from simstudy.streams import Stream
-from simstudy.study.catalog import RESERVED, Catalog
-from simstudy.study.cell import StudyCell, Wanted
+from simstudy.study.catalog import Catalog
+from simstudy.study.cell import StudyCell
 from simstudy.study.design import SECTIONS, Design, designs, mapping
-from simstudy.study.measuring import TRUTHS
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -49,7 +49,7 @@ class Study(Job):
         scenarios: Mapping[str, Any] | None = None,
         comparisons: Mapping[str, Sequence[str]] | None = None,
         loss: Any = "squared",
-        truths: Sequence[str] | None = None,
+        truths: Sequence[str | Outcome] | None = None,
         replicates: int = 1000,
         seed: int = 0,
         level: float = 0.9,
@@ -58,29 +58,32 @@ class Study(Job):
     ) -> None:
         self.replicates, self.seed = checks.whole("replicates", replicates, 1), checks.whole("seed", seed)
         grid, self._scenarios = mapping("grid", grid, SECTIONS), mapping("scenarios", scenarios)
-        self._grid = Grid(grid.get("dgp"), "grid.dgp", RESERVED)
+        self._grid = Grid(grid.get("dgp"), "grid.dgp", OF_A_STUDY)
         components = {"dgp": dgp, "estimators": estimators, "methods": methods}
         self._designs = designs(components, grid, self._grid, self._scenarios)
-        self._catalog = Catalog(self._designs, _shape, loss, comparisons)
-        Grid(grid.get("dgp"), "grid.dgp", self._catalog.settings())
-        chosen = self._default_truths() if truths is None else names("truths", truths, TRUTHS)
+        self._catalog = Catalog(self._designs, loss, comparisons)
+        given: Any = (
+            self._default_truths() if truths is None else truths if checks.is_list(truths) else [truths]
+        )
+        own = [each for each in given if isinstance(each, Outcome)]
+        named = names("truths", [each for each in given if not isinstance(each, Outcome)], tuple(TRUTHS))
+        chosen, self._has_err_t = (*named, *own), "Err_T" in named
         if not chosen and not self._catalog.procedures:
             raise SettingError("methods", methods, "must name at least one method, as no truth is asked for")
-        request = request_for(level, keep, split_error="Err_T" in chosen)
-        self._wanted = Wanted(request, chosen, checks.whole("test_size", test_size, 2))
+        self._reporting = reporting_for(level, keep, split_error=self._has_err_t)
+        self._outcomes = with_structure([*(TRUTHS[name] for name in named), *own], self._reporting)
+        self._test_size = checks.whole("test_size", test_size, 2)
         self._config = components | {
             "grid": grid | ({"dgp": self._grid.axes} if "dgp" in grid else {}),
             "scenarios": scenarios,
             "comparisons": comparisons,
         }
         self._config |= {"loss": [each.name for each in self._catalog.losses], "truths": chosen, "seed": seed}
-        self._config |= {"level": level, "test_size": test_size, "keep": request.keep}
+        self._config |= {"level": level, "test_size": test_size, "keep": self._reporting.keep}
 
     def cells(self, seed: int | str) -> list[StudyCell]:
-        for design in self._designs:
-            if isinstance(design.dgp, Population):
-                design.dgp.reread()
-        return [StudyCell(design, self._catalog, self._wanted, seed) for design in self._designs]
+        wanted = self._reporting, self._outcomes, self._test_size
+        return [StudyCell(design, self._catalog, seed, *wanted) for design in self._designs]
 
     def frame(self) -> "xr.Dataset":
         import xarray as xr
@@ -89,11 +92,11 @@ class Study(Job):
         config = json.dumps(describe(self._config | {"replicates": self.replicates}, rows=False))
         frame = xr.Dataset(
             coords=axes | self._catalog.coordinates(),
-            attrs={"level": self._wanted.request.level, "config": config},
+            attrs={"level": self._reporting.level, "config": config},
         )
         dims = [*axes, "model", *["loss"] * self._catalog.loss_axis]
         exact = np.array([self._exact_errors(design) for design in self._designs])
-        if "Err_T" not in self._wanted.truths and np.isnan(exact).all():
+        if not self._has_err_t and np.isnan(exact).all():
             return frame
         return frame.assign(Err=(dims, exact.reshape([frame.sizes[dim] for dim in dims])))
 
@@ -102,7 +105,7 @@ class Study(Job):
 
     def _exact_errors(self, design: Design) -> np.ndarray[Any, Any]:
         """Err by model and loss, NaN where the DGP has no formula."""
-        catalog, dgp = self._catalog, as_dgp(design.dgp)
+        catalog, dgp = self._catalog, AdaptedDGP(design.dgp)
         errors = np.full((len(catalog.model_index), len(catalog.losses)), np.nan)
         for entry in design.estimators:
             rows = [catalog.model_index[label] for label in catalog.labels(design, entry)]
@@ -117,22 +120,22 @@ class Study(Job):
 
     def _default_truths(self) -> tuple[str, ...]:
         laws = (offers(design.dgp, "conditional") for design in self._designs)
-        pointwise = any(not isinstance(loss, Metric) for loss in self._catalog.losses)
-        return TRUTHS[:2] if pointwise and any(laws) else TRUTHS[:1]
+        pointwise = any(loss.pointwise for loss in self._catalog.losses)
+        return ("Err_T", "Err_in") if pointwise and any(laws) else ("Err_T",)
 
 
-def request_for(level: float, keep: Sequence[str], split_error: bool = False) -> Request:
-    return Request(
-        checks.number("level", level, above=0, below=1), names("keep", keep, tuple(KEPT)), split_error
-    )
+def reporting_for(level: float, keep: Sequence[str], split_error: bool = False) -> Reporting:
+    kept = names("keep", keep, (*KEPT, "support"))
+    return Reporting(checks.number("level", level, above=0, below=1), kept, split_error)
+
+
+def with_structure(truths: list[Outcome], reporting: Reporting) -> list[Outcome]:
+    """What the fit chose is stored beside any truth, or by itself for `keep=["support"]`."""
+    support = "support" in reporting.keep
+    return [*truths, Structure(support)] if truths or support else []
 
 
 def names(key: str, chosen: Any, valid: tuple[str, ...]) -> tuple[str, ...]:
     """Some of the `valid` names, in their order."""
     listed = [checks.choice(key, name, valid) for name in (chosen if checks.is_list(chosen) else [chosen])]
     return tuple(name for name in valid if name in listed)
-
-
-def _shape(design: Design) -> tuple[int, ...]:
-    """The numbers of rows and inputs of a trial sample."""
-    return tuple(as_dgp(design.dgp).sample(Stream("trial").at(0), int(design.dgp.n)).X.shape)

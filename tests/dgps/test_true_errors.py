@@ -7,8 +7,8 @@ import pytest
 from scipy import integrate, special, stats
 
 from simstudy import dgps, estimators
+from simstudy.core.estimator import Context
 from simstudy.core.fit import Fit, LinearFit, LogitFit
-from simstudy.core.solver import Context
 from simstudy.losses import ABSOLUTE, BRIER, LOG, SQUARED, ZERO_ONE, Pointwise
 
 SIZE = 200_000

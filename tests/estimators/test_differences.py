@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
+from refitting import data_of
 
-from simstudy.core.data import Data
 from simstudy.errors import NotApplicable
 from simstudy.estimators.differences import difference_variance
 
 
 def variance(X, y, **columns):
-    return difference_variance(Data(X, y, **columns))
+    return difference_variance(data_of(X, y, **columns))
 
 
 @pytest.mark.parametrize("p", [1, 3])

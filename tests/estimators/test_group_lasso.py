@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
-from refitting import fast, refitted, split_kinds
+from refitting import data_of, fast, refitted, split_kinds
 from sparse_designs import KINDS, assert_close, centre, design, weak_design
 
-from simstudy.core.data import Data
-from simstudy.core.solver import Context
+from simstudy.core.estimator import Context
 from simstudy.errors import NotApplicable, SettingError
 from simstudy.estimators.sparse.group_lasso import GroupLasso
 from simstudy.estimators.sparse.lasso import Lasso
@@ -21,7 +20,7 @@ def certified(alphas, groups):
     """Fits to the training rows alone, shown to be optimal by their subgradient conditions."""
 
     def predict(X, y, X_new):
-        fit, Z = GroupLasso(alphas, groups).solver(Data(X, y), Context()).full, centre(X)(X)
+        fit, Z = GroupLasso(alphas, groups).solver(data_of(X, y), Context()).full, centre(X)(X)
         for alpha, coef in zip(alphas, fit.coef, strict=True):
             correlation = Z.T @ (y - y.mean() - Z @ coef) / len(y)
             slack = 1e-9 * Z.std(axis=0) * y.std()
@@ -98,7 +97,7 @@ def test_optimal_at_any_shape(shape, size):
 @pytest.mark.parametrize("kind", ["plain", "duplicates", "scaled", "wide"])
 def test_df_is_the_divergence_of_the_fitted_values(kind):
     X, y = design(kind, np.random.default_rng(0))
-    solver = GroupLasso(ALPHAS, labels(X.shape[1])).solver(Data(X, y), Context())
+    solver = GroupLasso(ALPHAS, labels(X.shape[1])).solver(data_of(X, y), Context())
     nudges = 1e-5 * np.eye(len(y))
     jacobian = (solver.means_for(y + nudges) - solver.means_for(y - nudges)) / 2e-5
     np.testing.assert_allclose(solver.full.df, np.trace(jacobian, axis1=1, axis2=2), atol=1e-4)

@@ -2,11 +2,10 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from refitting import fast, refitted, split_kinds
+from refitting import data_of, fast, refitted, split_kinds
 from scipy.optimize import least_squares
 
-from simstudy.core.data import Data
-from simstudy.core.solver import Context
+from simstudy.core.estimator import Context
 from simstudy.errors import NotApplicable, SettingError
 from simstudy.estimators.linear.harmonics import Harmonics
 
@@ -20,7 +19,7 @@ def series(rng, n, sigma=1.0):
 
 
 def fitted(estimator, t, y):
-    return estimator.solver(Data(t, y), Context()).full
+    return estimator.solver(data_of(t, y), Context()).full
 
 
 def by_lstsq(frequencies, best):
@@ -71,7 +70,7 @@ def test_smoother_matrix_and_noise_variance():
     np.testing.assert_allclose(np.einsum("ijm,j->mi", M, y), by_lstsq(CANDIDATES, False)(t, y, t), atol=1e-12)
     np.testing.assert_allclose(np.trace(M), model.fit(t, y).df, atol=1e-12)
     # The estimate is a quadratic form in y, so its mean under unit noise is its sum over unit vectors.
-    assert sum(model.noise_variance(Data(t, 1j * unit)) for unit in np.eye(20)) == pytest.approx(1)
+    assert sum(model.noise_variance(data_of(t, 1j * unit)) for unit in np.eye(20)) == pytest.approx(1)
 
 
 @pytest.mark.parametrize("scale", [1e-9, 1, 1e9])
@@ -94,7 +93,7 @@ def test_estimated_frequencies_minimise_the_rss(seed):
 
     expected = least_squares(residuals, [-1.1, 2.5], xtol=1e-14, ftol=1e-14, gtol=1e-14)
     np.testing.assert_allclose(fitted(Harmonics(size=2), t, y).frequencies, expected.x, atol=1e-7)
-    assert Harmonics(size=[1, 2]).noise_variance(Data(t, y)) == pytest.approx(2 * expected.cost / 97)
+    assert Harmonics(size=[1, 2]).noise_variance(data_of(t, y)) == pytest.approx(2 * expected.cost / 97)
     rss = np.sum(np.abs(fitted(Harmonics(size=list(range(7))), t, y).predict(t) - y) ** 2, axis=1)
     assert (np.diff(rss) < 0).all()
 

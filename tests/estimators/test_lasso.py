@@ -1,13 +1,12 @@
 import numpy as np
 import pytest
-from refitting import fast, refitted, split_kinds
+from refitting import data_of, fast, refitted, split_kinds
 from scipy.optimize import nnls
 from sklearn.datasets import load_diabetes
 from sklearn.linear_model import lasso_path
 from sparse_designs import KINDS, assert_close, centre, design, weak_design
 
-from simstudy.core.data import Data
-from simstudy.core.solver import Context
+from simstudy.core.estimator import Context
 from simstudy.errors import NotApplicable, SettingError
 from simstudy.estimators.sparse.lasso import Lasso
 
@@ -36,7 +35,7 @@ def by_duality(alphas):
 
 
 def assert_optimal(X, y, alphas, tolerance=1e-9):
-    fit = Lasso(alphas).solver(Data(X, y), Context()).full
+    fit = Lasso(alphas).solver(data_of(X, y), Context()).full
     Z = centre(X)(X)
     for alpha, coef, support, df in zip(alphas, fit.coef, fit.support, fit.df, strict=True):
         correlation = Z.T @ (y - y.mean() - Z @ coef) / len(y)
@@ -81,14 +80,16 @@ def test_a_negligible_penalty_on_nearly_collinear_inputs(kind):
     for name, pairs in split_kinds(rng, 40).items():
         expected = refitted(by_duality(alphas), X, y, pairs[:3])
         assert_close(fast(Lasso(alphas), X, y, pairs[:3]), expected, y, 1e-6, name)
-    [flipped] = Lasso(alphas).solver(Data(X, y), Context()).means_for(y[None, ::-1]).swapaxes(0, 1)
+    [flipped] = Lasso(alphas).solver(data_of(X, y), Context()).means_for(y[None, ::-1]).swapaxes(0, 1)
     assert_close(flipped, np.array(by_duality(alphas)(X, y[::-1], X)), y, 1e-6)
 
 
 def test_a_model_that_is_not_found_is_a_failure(monkeypatch):
     monkeypatch.setattr("simstudy.estimators.sparse.kernels.polish._ITERATIONS", 0)
     rng = np.random.default_rng(0)
-    fit = Lasso([1e-9, 0.1]).solver(Data(weak_design("twins", rng), rng.standard_normal(40)), Context()).full
+    fit = (
+        Lasso([1e-9, 0.1]).solver(data_of(weak_design("twins", rng), rng.standard_normal(40)), Context()).full
+    )
     assert [(gap.model, gap.failed) for gap in fit.notes] == [(0, True)]
     assert np.isnan(fit.df).tolist() == np.isnan(fit.level).tolist() == [True, False]
 
@@ -98,7 +99,7 @@ def test_new_responses_equal_refitting():
     X, y = design("wide", rng)
     responses = y + rng.standard_normal((4, len(y)))
     expected = np.stack([by_duality(ALPHAS)(X, each, X) for each in responses], axis=1)
-    assert_close(Lasso(ALPHAS).solver(Data(X, y), Context()).means_for(responses), expected, y, 1e-8)
+    assert_close(Lasso(ALPHAS).solver(data_of(X, y), Context()).means_for(responses), expected, y, 1e-8)
 
 
 def test_matches_scikit_learn():
@@ -126,7 +127,7 @@ def test_matches_glmnet():
 
 def test_the_first_of_two_copies_is_used():
     X, y = design("duplicates", np.random.default_rng(0))
-    support = Lasso(0.01).solver(Data(X, y), Context()).full.support[0]
+    support = Lasso(0.01).solver(data_of(X, y), Context()).full.support[0]
     assert support[[0, 1, 4, 5]].tolist() == [True, True, False, False]
 
 
@@ -139,9 +140,9 @@ def test_nothing_enters_at_the_largest_useful_penalty():
 def test_noise_variance_needs_spare_rows():
     X, y = design("plain", np.random.default_rng(0))
     rss = np.linalg.lstsq(np.c_[np.ones(30), X], y)[1][0]
-    assert Lasso().noise_variance(Data(X, y)) == pytest.approx(rss / 23)
+    assert Lasso().noise_variance(data_of(X, y)) == pytest.approx(rss / 23)
     with pytest.raises(NotApplicable, match="sigma2"):
-        Lasso().noise_variance(Data(X[:7], y[:7]))
+        Lasso().noise_variance(data_of(X[:7], y[:7]))
 
 
 @pytest.mark.parametrize("alpha", [0, -1, [], [1, 1], "1", np.nan])

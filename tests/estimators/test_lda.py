@@ -1,13 +1,12 @@
 import numpy as np
 import pytest
 from class_designs import KINDS, centre, design, plain
-from refitting import fast, refitted, split_kinds
+from refitting import data_of, fast, refitted, split_kinds
 from scipy.special import softmax
 from sklearn.datasets import load_breast_cancer, load_wine
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
-from simstudy.core.data import Data
-from simstudy.core.solver import Context
+from simstudy.core.estimator import Context
 from simstudy.errors import NotApplicable, SettingError
 from simstudy.estimators.glm.lda import LDA
 
@@ -50,7 +49,7 @@ def test_refits_to_new_responses():
     rng = np.random.default_rng(1)
     X, y = design("binary", rng)
     responses = np.vstack([rng.random((6, len(y))) < np.linspace(0, 1, 6)[:, None], X[:, 0]])
-    means = LDA().solver(Data(X, y), Context()).means_for(responses)
+    means = LDA().solver(data_of(X, y), Context()).means_for(responses)
     np.testing.assert_allclose(means[0], [by_distances(2)(X, each, X)[0] for each in responses], atol=1e-8)
 
 

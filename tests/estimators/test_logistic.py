@@ -1,14 +1,13 @@
 import numpy as np
 import pytest
 from class_designs import KINDS, answered, centre, design, plain
-from refitting import fast, refitted, split_kinds
+from refitting import data_of, fast, refitted, split_kinds
 from scipy.optimize import linprog
 from scipy.special import expit
 from sklearn.datasets import load_breast_cancer
 from sklearn.linear_model import LogisticRegression
 
-from simstudy.core.data import Data
-from simstudy.core.solver import Context
+from simstudy.core.estimator import Context
 from simstudy.errors import NotApplicable, SettingError
 from simstudy.estimators.glm import logistic_fit
 from simstudy.estimators.glm.kernels.logit_basis import Basis
@@ -99,7 +98,7 @@ def test_refits_to_new_responses(kind):
     rng = np.random.default_rng(1)
     X, y = design(kind, rng)
     responses = (rng.random((20, len(y))) < np.linspace(0, 1, 20)[:, None]).astype(float)
-    means = Logistic([1.0, np.inf]).solver(Data(X, y), Context()).means_for(responses)
+    means = Logistic([1.0, np.inf]).solver(data_of(X, y), Context()).means_for(responses)
     expected = [[by_newton(C)(X, each, X) for each in responses] for C in (1.0, np.inf)]
     np.testing.assert_allclose(means, expected, rtol=0, atol=1e-6)
 
@@ -116,7 +115,7 @@ def test_refits_to_new_responses(kind):
 )
 def test_separation_at_its_borders(x, is_separated):
     X, y = np.array(x, float)[:, None], np.repeat([0.0, 1.0], 3)
-    fit = Logistic().train(Data(X, y), Context())
+    fit = Logistic().train(data_of(X, y), Context())
     assert fit.separated[0] == is_separated
     assert fit.standardised.separates(y) == is_separated
     assert answered(Logistic(), X, y, [(np.arange(6), np.arange(6))])[1] == is_separated
@@ -128,7 +127,7 @@ def test_separation_needs_neither_refits_nor_linear_programs(monkeypatch):
     X[:, 2] = (np.arange(80) < 30) & (y == 0) | (np.arange(80) == 0)
     pairs = [(np.sort(rng.integers(80, size=80)), np.arange(80)) for _ in range(40)]
     monkeypatch.setattr(Basis, "separates", None)
-    monkeypatch.setattr("simstudy.core.solver.Solver.fit", None)
+    monkeypatch.setattr("simstudy.core.estimator.Solver.fit", None)
     assert answered(Logistic(), X, y, pairs)[1] == sum(0 not in train for train, _ in pairs) > 0
 
 

@@ -1,13 +1,12 @@
 import numpy as np
 import pytest
 from class_designs import KINDS, answered, centre, design, plain
-from refitting import refitted, split_kinds
+from refitting import data_of, refitted, split_kinds
 from scipy.special import expit
 from sklearn.datasets import load_breast_cancer
 from sklearn.linear_model import LogisticRegression
 
-from simstudy.core.data import Data
-from simstudy.core.solver import Context
+from simstudy.core.estimator import Context
 from simstudy.estimators.glm.logistic_lasso import LogisticLasso
 
 ALPHAS = [0.05, 0.3, 0.004]
@@ -19,7 +18,7 @@ def certified(alphas, standardize):
     def predict(X, y, X_new):
         if y.min() == y.max():
             return np.full((len(alphas), len(X_new)), y[0])
-        fit = LogisticLasso(alphas, standardize).train(Data(X, y), Context())
+        fit = LogisticLasso(alphas, standardize).train(data_of(X, y), Context())
         Z = centre(X, X)[0]
         for alpha, coef, residual in zip(alphas, fit.coef, y - expit(fit.score(X)), strict=True):
             gradient, spread = residual @ Z / len(y), Z.std(axis=0)
@@ -49,7 +48,7 @@ def test_a_thousand_inputs_need_no_refit(monkeypatch):
     X = rng.standard_normal((90, 1000))
     y = (rng.random(90) < expit(X[:, :4].sum(axis=1))).astype(float)
     pairs = split_kinds(rng, 90)["many_pairs"]
-    monkeypatch.setattr("simstudy.core.solver.Solver.fit", None)
+    monkeypatch.setattr("simstudy.core.estimator.Solver.fit", None)
     means, _ = answered(LogisticLasso([0.1587, 0.05], True), X, y, pairs)
     np.testing.assert_allclose(
         means, refitted(certified([0.1587, 0.05], True), X, y, pairs), rtol=0, atol=1e-6
@@ -73,7 +72,7 @@ def test_refits_to_new_responses():
     rng = np.random.default_rng(1)
     X, y = design("wide", rng)
     responses = (rng.random((9, len(y))) < np.linspace(0, 1, 9)[:, None]).astype(float)
-    means = LogisticLasso(ALPHAS, True).solver(Data(X, y), Context()).means_for(responses)
+    means = LogisticLasso(ALPHAS, True).solver(data_of(X, y), Context()).means_for(responses)
     expected = np.stack([certified(ALPHAS, True)(X, each, X) for each in responses], axis=1)
     np.testing.assert_allclose(means, expected, rtol=0, atol=1e-6)
 

@@ -1,11 +1,10 @@
 import numpy as np
 import pytest
 from class_designs import design, plain
-from refitting import fast, refitted, split_kinds
+from refitting import data_of, fast, refitted, split_kinds
 from sklearn.dummy import DummyClassifier
 
-from simstudy.core.data import Data
-from simstudy.core.solver import Context
+from simstudy.core.estimator import Context
 from simstudy.estimators.glm.majority import Majority
 
 
@@ -35,5 +34,5 @@ def test_a_tie_goes_to_the_lowest_class(y):
 
 
 def test_refits_to_new_responses():
-    solver = Majority().solver(Data(np.zeros(4), [0, 1, 1, 1]), Context())
+    solver = Majority().solver(data_of(np.zeros(4), [0, 1, 1, 1]), Context())
     assert solver.means_for(np.array([[0.0, 0, 0, 1], [1, 1, 1, 1]])).tolist() == [[[0.25] * 4, [1.0] * 4]]

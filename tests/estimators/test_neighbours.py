@@ -1,12 +1,11 @@
 import numpy as np
 import pytest
 from class_designs import design, plain
-from refitting import fast, refitted, split_kinds
+from refitting import data_of, fast, refitted, split_kinds
 from sklearn.datasets import load_diabetes, load_wine
 from sklearn.neighbors import KNeighborsRegressor
 
-from simstudy.core.data import Data
-from simstudy.core.solver import Context
+from simstudy.core.estimator import Context
 from simstudy.core.splits import SplitBatch
 from simstudy.errors import InputError, NotApplicable
 from simstudy.estimators.smoothers import knn as neighbours
@@ -42,7 +41,7 @@ def inputs(kind, rng):
 
 
 def held_out(estimator, X, y, classes, pairs):
-    solver = estimator.solver(Data(X, y, classes=classes), Context())
+    solver = estimator.solver(data_of(X, y, classes=classes), Context())
     return solver.means(SplitBatch.of(len(y), pairs)), solver.take_notes()
 
 

@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
-from refitting import fast, refitted, split_kinds
+from refitting import data_of, fast, refitted, split_kinds
 from sklearn.datasets import load_diabetes
 
-from simstudy.core.data import Data
-from simstudy.core.solver import Context
+from simstudy.core.estimator import Context
 from simstudy.core.splits import SplitBatch
 from simstudy.errors import NotApplicable, SettingError
 from simstudy.estimators.linear.nested import AR, FirstColumns
@@ -45,7 +44,7 @@ def test_fast_paths_equal_refitting(kind, intercept):
 def test_the_full_fit():
     X, y = load_diabetes(return_X_y=True)
     sizes = [4, 0, 7]
-    fit = FirstColumns(sizes).train(Data(X, y), Context())
+    fit = FirstColumns(sizes).train(data_of(X, y), Context())
     expected = np.array(by_lstsq(sizes)(X, y, X))
     np.testing.assert_allclose(fit.predict(X), expected)
     assert fit.support.tolist() == [[j < size for j in range(10)] for size in sizes]
@@ -53,14 +52,14 @@ def test_the_full_fit():
     np.testing.assert_allclose(np.einsum("ijm,j->mi", M, y), expected)
     np.testing.assert_allclose([np.trace(M), fit.df], [[5, 1, 8]] * 2)
     rss = np.sum((y - by_lstsq([10])(X, y, X)[0]) ** 2)
-    assert FirstColumns(2).noise_variance(Data(X, y)) == pytest.approx(rss / (442 - 11))
+    assert FirstColumns(2).noise_variance(data_of(X, y)) == pytest.approx(rss / (442 - 11))
 
 
 def test_autoregression_matches_r():
     # ar.ols(y, aic=FALSE, order.max=3, demean=FALSE, intercept=TRUE)
     series = load_diabetes().target
     lags = np.column_stack([series[3 - lag : -lag] for lag in (1, 2, 3)])
-    fit = AR().solver(Data(lags, series[3:], classes=0), Context()).full
+    fit = AR().solver(data_of(lags, series[3:], classes=0), Context()).full
     assert AR().path(3) == [0, 1, 2, 3]
     assert fit.intercept[3] == pytest.approx(149.96500646058817, rel=1e-10)
     np.testing.assert_allclose(fit.coef[3], [0.0424284034235, 0.00662908514517, -0.0335542695845], rtol=1e-9)
@@ -69,7 +68,7 @@ def test_autoregression_matches_r():
 
 def test_an_order_beyond_the_lags_is_a_gap_every_time_it_is_asked_for():
     rng = np.random.default_rng(0)
-    data = Data(rng.standard_normal((20, 2)), rng.standard_normal(20))
+    data = data_of(rng.standard_normal((20, 2)), rng.standard_normal(20))
     solver = AR([1, 3, 2]).solver(data, Context())
     for pairs in split_kinds(rng, 20).values():
         means = solver.predict(SplitBatch.of(20, pairs), "mean")

@@ -2,10 +2,9 @@ from decimal import Decimal, localcontext
 
 import numpy as np
 import pytest
-from refitting import fast, refitted, split_kinds
+from refitting import data_of, fast, refitted, split_kinds
 from sklearn.datasets import load_diabetes
 
-from simstudy.core.data import Data
 from simstudy.estimators.linear.polynomial import Polynomial
 
 
@@ -84,7 +83,7 @@ def test_it_matches_r(degree, predictions, sigma2, loo):
     X, y = load_diabetes(return_X_y=True, scaled=False)
     X, model = X[:, [2]], Polynomial(degree)
     np.testing.assert_allclose(model.fit(X, y).predict([19, 22.25, 30, 38]), predictions, rtol=1e-10)
-    assert Polynomial([degree, 1]).noise_variance(Data(X, y)) == pytest.approx(sigma2)
+    assert Polynomial([degree, 1]).noise_variance(data_of(X, y)) == pytest.approx(sigma2)
     pairs = split_kinds(np.random.default_rng(0), len(y))["loo"]
     assert np.mean((fast(model, X, y, pairs) - y) ** 2) == pytest.approx(loo)
 

@@ -1,15 +1,14 @@
 import numpy as np
 import pytest
-from refitting import fast, refitted, split_kinds
+from refitting import data_of, fast, refitted, split_kinds
 from sklearn.datasets import load_diabetes, load_wine
 from sklearn.feature_selection import SelectKBest, f_classif, f_regression, r_regression
 from sklearn.linear_model import LogisticRegression
 from sklearn.linear_model import Ridge as SklearnRidge
 from sklearn.pipeline import make_pipeline
 
-from simstudy.core.data import Data
+from simstudy.core.estimator import Context
 from simstudy.core.fit import LinearFit
-from simstudy.core.solver import Context
 from simstudy.errors import InputError, NotApplicable
 from simstudy.estimators.linear.least_squares import Ridge
 from simstudy.estimators.linear.nested import FirstColumns
@@ -79,7 +78,7 @@ def test_it_passes_on_the_path_and_support_but_no_df():
     X, y = load_diabetes(return_X_y=True)
     model = Screened(FirstColumns(), 2)
     assert (model.path_setting, model.path(10), model.path(1)) == ("size", [0, 1, 2], [0, 1])
-    fit = model.solver(Data(X, y, classes=0), Context()).full
+    fit = model.solver(data_of(X, y, classes=0), Context()).full
     assert [np.flatnonzero(used).tolist() for used in fit.support] == [[], [2], [2, 8]]
     assert isinstance(fit, LinearFit)
     assert fit.df is None

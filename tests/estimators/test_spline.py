@@ -2,12 +2,11 @@ from decimal import Decimal, localcontext
 
 import numpy as np
 import pytest
-from refitting import fast, refitted, split_kinds
+from refitting import data_of, fast, refitted, split_kinds
 from scipy.interpolate import make_smoothing_spline
 from sklearn.datasets import load_diabetes
 
-from simstudy.core.data import Data
-from simstudy.core.solver import Context
+from simstudy.core.estimator import Context
 from simstudy.core.splits import SplitBatch
 from simstudy.errors import NotApplicable
 from simstudy.estimators.smoothers.spline import SmoothingSpline
@@ -98,7 +97,7 @@ def test_one_knot_gives_the_mean_and_two_a_line():
 def test_a_large_sample_obeys_the_leave_one_out_identity():
     rng = np.random.default_rng(3)
     x, y, n = rng.uniform(size=200_000), rng.standard_normal(200_000), 200_000
-    solver = SmoothingSpline(1e-3).solver(Data(x, y), Context())
+    solver = SmoothingSpline(1e-3).solver(data_of(x, y), Context())
     held_out = solver.predict(SplitBatch(n, np.arange(n), np.arange(n + 1)), "mean")[0]
     leverages = 1 - (y - solver.full.predict(x[:, None])[0]) / (y - held_out)
     assert leverages.sum() == pytest.approx(solver.full.df[0])
@@ -107,6 +106,6 @@ def test_a_large_sample_obeys_the_leave_one_out_identity():
 def test_what_it_refuses():
     with pytest.raises(NotApplicable, match="one input, not 2"):
         SmoothingSpline().fit(np.eye(2), [0.5, 1])
-    solver = SmoothingSpline().solver(Data([0, 1, 2], [0.5, 1, 3]), Context())
+    solver = SmoothingSpline().solver(data_of([0, 1, 2], [0.5, 1, 3]), Context())
     with pytest.raises(NotApplicable, match="no rows to train on"):
         solver.predict(SplitBatch.holding_out(3, [np.arange(3)]), "mean")

@@ -2,12 +2,11 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from refitting import fast, refitted, split_kinds
+from refitting import data_of, fast, refitted, split_kinds
 from sklearn.datasets import load_diabetes
 from sparse_designs import KINDS, assert_close, centre, design
 
-from simstudy.core.data import Data
-from simstudy.core.solver import Context
+from simstudy.core.estimator import Context
 from simstudy.core.splits import SplitBatch
 from simstudy.errors import NotApplicable, SettingError
 from simstudy.estimators.sparse.subsets import BestSubset, ForwardStepwise
@@ -103,7 +102,7 @@ def test_new_responses_equal_refitting(selector, candidates):
     X, y = design("duplicates", rng)
     responses = y + rng.standard_normal((19, len(y)))
     expected = np.stack([by_brute_force(candidates)(X, each, X) for each in responses], axis=1)
-    assert_close(selector().solver(Data(X, y), Context()).means_for(responses), expected, y, 1e-8)
+    assert_close(selector().solver(data_of(X, y), Context()).means_for(responses), expected, y, 1e-8)
 
 
 @pytest.mark.parametrize(
@@ -113,7 +112,7 @@ def test_new_responses_equal_refitting(selector, candidates):
 def test_matches_leaps(selector, five, rss):
     """Recorded from regsubsets, exhaustive and forward, which differ at size 5."""
     X, y = load_diabetes(return_X_y=True, scaled=False)
-    fit = selector().solver(Data(X, y), Context()).full
+    fit = selector().solver(data_of(X, y), Context()).full
     subsets = ["", "2", "28", "238", "2348", five, "123458", "1234578", "12345789", "123456789", "0123456789"]
     assert ["".join(map(str, np.flatnonzero(row))) for row in fit.support] == subsets
     np.testing.assert_array_equal(fit.df, np.arange(1, 12))
@@ -127,7 +126,7 @@ def test_matches_leaps(selector, five, rss):
 @pytest.mark.parametrize("selector", [BestSubset, ForwardStepwise])
 def test_sizes_past_the_rank_are_gaps(selector):
     X, y = design("duplicates", np.random.default_rng(0))
-    solver = selector([9, 2, 4, 5]).solver(Data(X, y), Context())
+    solver = selector([9, 2, 4, 5]).solver(data_of(X, y), Context())
     assert [(gap.model, gap.failed) for gap in solver.full.notes] == [(0, False), (3, False)]
     np.testing.assert_array_equal(solver.full.df, [np.nan, 3, 5, np.nan])
     solver.means(SplitBatch.of(30, [([0, 1, 2, 2, 3], [5])]))
@@ -138,7 +137,7 @@ def test_sizes_past_the_rank_are_gaps(selector):
 
 def test_a_noiseless_response_does_not_make_the_search_visit_every_tie():
     X = np.random.default_rng(0).standard_normal((80, 40))
-    support = BestSubset().solver(Data(X, X[:, 17] - X[:, 31]), Context()).full.support
+    support = BestSubset().solver(data_of(X, X[:, 17] - X[:, 31]), Context()).full.support
     for size in range(2, 20):
         assert np.flatnonzero(support[size]).tolist() == [*range(size - 2), 17, 31]
 
@@ -146,7 +145,7 @@ def test_a_noiseless_response_does_not_make_the_search_visit_every_tie():
 def test_forward_stepwise_takes_thousands_of_inputs():
     rng = np.random.default_rng(0)
     X = rng.standard_normal((30, 2000))
-    fit = ForwardStepwise().solver(Data(X, 5 * X[:, 1500] + rng.standard_normal(30)), Context()).full
+    fit = ForwardStepwise().solver(data_of(X, 5 * X[:, 1500] + rng.standard_normal(30)), Context()).full
     assert np.flatnonzero(fit.support[1]).tolist() == [1500]
     assert np.flatnonzero(np.isfinite(fit.df)).tolist() == list(range(30))
 

@@ -3,7 +3,8 @@
 from typing import TypeGuard
 
 from simstudy.core.estimator import Estimator
-from simstudy.core.fit import TIE, Fit, LinearFit, LogitFit
+from simstudy.core.fit import Fit, LinearFit, LogitFit
+from simstudy.core.response import TIE
 from simstudy.estimators.linear.least_squares import OLS
 from simstudy.losses import Loss, Squared
 

@@ -5,11 +5,12 @@ from typing import TypeGuard
 import numpy as np
 
 from simstudy.core.data import Array
-from simstudy.core.fit import Fit, LinearFit, LogitFit, convert
+from simstudy.core.fit import Fit, LinearFit, LogitFit
 from simstudy.dgps.shared.laws import Categorical
 from simstudy.dgps.shared.quadrature import normal_rule, standardised
 from simstudy.dgps.shared.rules import cut_point, is_linear, is_logit, is_squared
 from simstudy.losses import Absolute, Log, Loss, Metric, Squared
+from simstudy.responses import BINARY
 
 #: Panel edges that resolve the logistic function. At the outer two, the log loss reaches its cap.
 LOGIT_CUTS = np.array([np.log(np.finfo(float).eps), -18, -8, -3, 0, 3, 8, 18, -np.log(np.finfo(float).eps)])
@@ -39,5 +40,5 @@ def loss_at(fit: LinearFit, loss: Loss, scores: Array, probability: Array) -> Ar
 
     means = (expit(scores) if isinstance(fit, LogitFit) else scores).reshape(1, -1)
     law = Categorical.binary(np.broadcast_to(probability, scores.shape).ravel())
-    losses = law.expected(loss, convert(means, loss.needs, fit.classifier, fit.probabilistic))
+    losses = law.expected(loss, BINARY.convert(means, "label" if loss.needs == "label" else "mean"))
     return losses.reshape(scores.shape)

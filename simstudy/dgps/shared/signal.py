@@ -13,6 +13,7 @@ from simstudy.dgps.shared.laws import Additive, normal_error
 from simstudy.dgps.shared.rules import is_linear
 from simstudy.errors import SettingError
 from simstudy.losses import Loss
+from simstudy.responses import NUMERIC
 
 
 @dataclass
@@ -67,7 +68,7 @@ class LinearSignal(DGP):
         return np.asarray(self.coefficients != 0)
 
     def _new_rows(self, rng: np.random.Generator, n: int) -> Data:
-        return Data(*inputs.gaussian_rows(rng, n, self.coefficients, self.rho, self.sigma), classes=0)
+        return Data.of(*inputs.gaussian_rows(rng, n, self.coefficients, self.rho, self.sigma), NUMERIC)
 
     def _score_error(self, fit: LinearFit) -> tuple[Array, Array]:
         """The mean and variance of the fit less the signal, at new inputs."""

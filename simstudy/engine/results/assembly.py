@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simstudy.engine.identity.request import CellSpec, PartSpec, Request
-from simstudy.engine.results.names import NOTES, Names
+from simstudy.engine.results.names import Names
 from simstudy.engine.store.records import Column, Record
 from simstudy.engine.work import Status
 from simstudy.errors import InputError
+from simstudy.names import NOTES
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -3,17 +3,14 @@
 from simstudy.engine.identity.request import PartSpec, Request
 from simstudy.engine.store.records import Column
 from simstudy.errors import InputError
-
-NOTES = ("status", "message", "warning", "warning_count")
-#: Names that the engine gives to variables and dimensions.
-RESERVED = (*NOTES, "text", "text_code", "replicate")
+from simstudy.names import NOTES, OF_THE_ENGINE
 
 
 class Names:
     def __init__(self, request: Request) -> None:
         prefixes = {part.prefix for _, part in request.parts()}
         notes = {prefix + note for prefix in prefixes for note in NOTES}
-        self._taken = {*RESERVED, *notes, *map(str, request.frame.variables)}
+        self._taken = {*OF_THE_ENGINE, *notes, *map(str, request.frame.variables)}
         self._prefixes = {name: part.prefix for _, part in request.parts() for name in part.always}
         self._axes: dict[str, tuple[str, ...]] = {}
         self._passed: set[tuple[str, str, tuple[str, ...]]] = set()

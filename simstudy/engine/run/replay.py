@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from simstudy import checks
+from simstudy.core.result import Result
 from simstudy.engine.grid import locate
 from simstudy.engine.run.blocks import Rekeys
 from simstudy.engine.run.isolation import isolated
@@ -60,7 +61,11 @@ def _replay(cell: Cell, replicate: int, rekeys: Rekeys) -> dict[str, Values]:
         if index in rekeys:
             rekeys[index](replicate)
         try:
-            outcomes[part.label] = part.compute(shared)
+            values = part.compute(shared)
+            if isinstance(values, Result):
+                texts = dict.fromkeys(reason.text for reason in values.incidents.reasons.values())
+                values = {**values.values, "message": "; ".join(texts)}
+            outcomes[part.label] = values
         except NotApplicable as reason:
             outcomes[part.label] = {"message": str(reason)}
         except Exception as error:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from simstudy.core.result import Reason, Result
 from simstudy.engine.store.records import Column, Record
 from simstudy.engine.work import Part, Status
 from simstudy.errors import NotApplicable
@@ -64,7 +65,7 @@ def _uniform_columns(part: Part, width: int | None, outcomes: Sequence[Any]) -> 
     if set(map(type, outcomes)) != {dict} or len(set(map(len, outcomes))) > 1:
         raise TypeError
     first = outcomes[0]
-    if "status" in first or any(hasattr(value, "dims") for value in first.values()):
+    if any(hasattr(value, "dims") for value in first.values()):
         raise TypeError
     return [_column(part, width, name, np.array(list(map(itemgetter(name), outcomes)))) for name in first]
 
@@ -86,18 +87,16 @@ def _stack_one_by_one(record: Record, part: Part, width: int | None, outcomes: S
 
 def _read(record: Record, row: int, part: Part, width: int | None, outcome: Any) -> list[Column]:
     """Note one outcome's status and messages in the record, and return its values."""
+    count, reasons = width or 1, dict[int, Reason]()
     if isinstance(outcome, Failure):
-        values, status, messages = {}, outcome.status, outcome.message
-    elif isinstance(outcome, Mapping):
-        values, status, messages = dict(outcome), Status.OK, ""
-        if part.reports_status:
-            status, messages = values.pop("status", status), values.pop("message", messages)
-    else:
+        outcome, reasons = {}, dict.fromkeys(range(count), Reason(outcome.message, outcome.status))
+    elif isinstance(outcome, Result):
+        outcome, reasons = outcome.values, dict(outcome.incidents.reasons)
+    if not isinstance(outcome, Mapping):
         raise not_a_dict(outcome)
-    columns = [_single(part, width, name, value) for name, value in values.items() if value is not None]
-    record.status[row] = status
-    count = width or 1
-    for index, text in enumerate([messages] * count if isinstance(messages, str) else messages):
+    columns = [_single(part, width, name, value) for name, value in outcome.items() if value is not None]
+    for index, (text, status) in reasons.items():
+        record.status[row, index] = status
         if text:
             record.messages.setdefault(text, []).append(row * count + index)
     return columns
@@ -120,7 +119,7 @@ def _labels(name: str, values: NDArray[Any]) -> list[Any]:
 
 
 def _column(part: Part, width: int | None, name: str, values: NDArray[Any]) -> Column:
-    if not isinstance(name, str) or (name == "message" and part.reports_status):
+    if not isinstance(name, str):
         raise TypeError(f"{name!r} cannot be the name of a value")
     if values.dtype.kind not in "biufc":
         raise TypeError(f"{name!r} must be a number, a boolean or an array of them")

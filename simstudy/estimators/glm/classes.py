@@ -15,11 +15,6 @@ def log_odds(share: float) -> float:
     return float(np.log(share / (1 - share))) if 0 < share < 1 else CERTAIN * (2 * share - 1)
 
 
-def require_two_classes(y: Array) -> None:
-    if ((y != 0) & (y != 1)).any():
-        raise NotApplicable("logistic regression needs a response of two classes, coded 0 and 1")
-
-
 def owners(splits: SplitBatch) -> Array:
     """The split to which each tested row belongs."""
     return np.repeat(np.arange(len(splits)), splits.sizes)

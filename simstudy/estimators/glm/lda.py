@@ -6,10 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from simstudy import checks
+from simstudy.adapters.standalone import Standalone
 from simstudy.core.data import Array, Data
-from simstudy.core.estimator import Estimator
+from simstudy.core.estimator import Context, Solver
 from simstudy.core.fit import Fit, LogitFit
-from simstudy.core.solver import Context, Solver
+from simstudy.core.result import Result
 from simstudy.core.splits import SplitBatch
 from simstudy.errors import NotApplicable, SettingError
 from simstudy.estimators.glm.classes import CERTAIN, as_means, class_sizes
@@ -19,8 +20,6 @@ from simstudy.kernels.rows import distinct_rows, row_scores, standardised_spectr
 
 
 class _SoftmaxFit(Fit):
-    classifier = probabilistic = True
-
     def __init__(self, center: Array, level: Array, coef: Array) -> None:
         self.center, self.level, self.coef = center, level, coef
 
@@ -31,7 +30,7 @@ class _SoftmaxFit(Fit):
 
 
 @dataclass
-class LDA(Estimator):
+class LDA(Standalone):
     """Bayes' rule for normal classes with one covariance, pooled with the divisor rows minus classes.
 
     `priors` are the classes' probabilities, by default their shares of the training set. A class missing
@@ -41,7 +40,7 @@ class LDA(Estimator):
 
     priors: list[float] | None = None
 
-    classifier = probabilistic = multiclass = True
+    responses, offers = frozenset({"classes"}), frozenset({"probability"})
 
     def __post_init__(self) -> None:
         if self.priors is not None:
@@ -58,7 +57,7 @@ class LDA(Estimator):
 
     def train(self, data: Data, context: Context) -> Fit:
         labels = data.y.astype(np.int64)
-        sizes = np.bincount(labels, minlength=data.classes)
+        sizes = np.bincount(labels, minlength=data.response.classes)
         present = np.flatnonzero(sizes)
         Z, center = centred(data.X, True)
         deviations, means = Z[:, 1:], np.zeros((len(sizes), len(center)))
@@ -103,25 +102,27 @@ class _DiscriminantSolver(Solver):
 
     @cached_property
     def _sums(self) -> Array:
-        return np.asarray((self.labels == np.arange(self.data.classes)[:, None]) @ self._basis[0])[None]
+        return np.asarray((self.labels == np.arange(self.data.response.classes)[:, None]) @ self._basis[0])[
+            None
+        ]
 
-    def means(self, splits: SplitBatch) -> Array | None:
+    def means(self, splits: SplitBatch) -> Result | None:
         if self._singular():
             return None
-        sizes = class_sizes(self.labels, self.data.classes, splits)
+        sizes = class_sizes(self.labels, self.data.response.classes, splits)
         means, broken = self._discriminate(self._sums, sizes, splits)
         return self.repair(means, splits, broken)
 
-    def means_for(self, responses: Array) -> Array | None:
-        if self.data.classes > 2 or self._singular():
+    def means_for(self, responses: Array) -> Result | None:
+        if self.data.response.classes > 2 or self._singular():
             return None
         members = np.stack([1 - responses, responses], axis=1).astype(float)
         splits = SplitBatch.testing_all(np.ones(responses.shape, dtype=np.int64))
         means, broken = self._discriminate(members @ self._basis[0], members.sum(axis=2), splits)
         means = means.reshape(1, *responses.shape)
         for index in broken:
-            means[:, index] = self.fit(self.data.replace(y=responses[index])).predict(self.data.X)
-        return means
+            means[:, index] = self.fit(self.data.changed(y=responses[index])).predict(self.data.X)
+        return Result(means)
 
     def _singular(self) -> bool:
         return bool(self.data.X.shape[1] >= len(self.data) - 1)

@@ -4,16 +4,16 @@ import math
 from dataclasses import dataclass
 
 from simstudy import checks
+from simstudy.adapters.standalone import Standalone
 from simstudy.core.data import Data
-from simstudy.core.estimator import Estimator
+from simstudy.core.estimator import Context, Solver, rising
 from simstudy.core.fit import Fit
-from simstudy.core.solver import Context, Solver
 from simstudy.estimators.glm.logistic_fit import FACTORED, LogisticFit
 from simstudy.estimators.glm.reweighting import ReweightingSolver
 
 
 @dataclass
-class Logistic(Estimator):
+class Logistic(Standalone):
     """Minimises the summed log loss plus |beta|^2 / (2 C), on all inputs or those numbered in `columns`.
 
     No fit is dropped. With C infinite, a separated training set has no maximum likelihood, and is fitted
@@ -26,7 +26,8 @@ class Logistic(Estimator):
     columns: list[int] | None = None
 
     path_setting = "C"
-    classifier = probabilistic = True
+    flexibility = rising("C")
+    responses, offers = frozenset({"two classes"}), frozenset({"probability"})
 
     def __post_init__(self) -> None:
         self.C = checks.path("C", self.C, checks.number, above=0, infinite=True)

@@ -5,8 +5,9 @@ from functools import cached_property
 import numpy as np
 
 from simstudy.core.data import Array
-from simstudy.core.fit import Gap, LogitFit, Tally
-from simstudy.estimators.glm.classes import SEPARATED_FITS, log_odds, require_two_classes
+from simstudy.core.fit import LogitFit
+from simstudy.core.result import Incidents, Reason, Status
+from simstudy.estimators.glm.classes import SEPARATED_FITS, log_odds
 from simstudy.estimators.glm.kernels.logit_basis import Basis, Fitted
 from simstudy.estimators.glm.kernels.newton import CONVERGED, SEPARATED, UNSURE
 from simstudy.kernels.orthogonal import centred, spectrum
@@ -24,7 +25,6 @@ class LogisticFit(LogitFit):
     """One fit for each penalty strength 1 / C in `strengths`."""
 
     def __init__(self, X: Array, y: Array, strengths: list[float]) -> None:
-        require_two_classes(y)
         self.inputs, self.y, self.strengths = X, y, strengths
         Z, self.center = centred(X, True)
         self.deviations, self._mean = Z[:, 1:], self.center
@@ -39,8 +39,8 @@ class LogisticFit(LogitFit):
             self._solve_ridges([model for model, strength in enumerate(strengths) if strength])
             if 0 in strengths:
                 self._solve_unpenalised(strengths.index(0))
-        gaps = [Gap(model, "the logistic fit did not converge", True) for model in self._finish()]
-        self.notes = [Tally(SEPARATED_FITS, self.separated.astype(float)), *gaps]
+        reasons = dict.fromkeys(self._finish(), Reason("the logistic fit did not converge", Status.FAILED))
+        self.incidents = Incidents(reasons, {SEPARATED_FITS: self.separated.astype(float)})
 
     @cached_property
     def standardised(self) -> Basis:

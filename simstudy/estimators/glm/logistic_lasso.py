@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from simstudy import checks
+from simstudy.adapters.standalone import Standalone
 from simstudy.core.data import Array, Data
-from simstudy.core.estimator import Estimator
-from simstudy.core.fit import Fit, Gap, LogitFit, Tally
-from simstudy.core.solver import Context, Solver
-from simstudy.estimators.glm.classes import SEPARATED_FITS, log_odds, require_two_classes
+from simstudy.core.estimator import Context, Solver, falling
+from simstudy.core.fit import Fit, LogitFit
+from simstudy.core.result import Incidents, Reason, Status
+from simstudy.estimators.glm.classes import SEPARATED_FITS, log_odds
 from simstudy.estimators.glm.kernels.newton import ONE_CLASS, UNSURE
 from simstudy.estimators.glm.kernels.proximal import UNCHECKED, refine
 from simstudy.estimators.glm.reweighting import ReweightingSolver
@@ -23,7 +24,6 @@ STRIDE = 0.7
 
 class LogisticLassoFit(LogitFit):
     def __init__(self, X: Array, y: Array, alphas: list[float], standardize: bool) -> None:
-        require_two_classes(y)
         self.inputs, self.alphas, self.standardize = X, alphas, standardize
         Z, self.center = centred(X, True)
         self._rows = np.ascontiguousarray(Z[:, 1:])
@@ -35,8 +35,8 @@ class LogisticLassoFit(LogitFit):
         self.support = self.coef != 0
         self.df = self.support.sum(axis=1) + 1.0
         self.level[failed] = np.nan
-        gaps = [Gap(model, "the logistic lasso did not converge", True) for model in failed]
-        self.notes = [Tally(SEPARATED_FITS, np.full(len(alphas), float(alone))), *gaps]
+        reasons = dict.fromkeys(failed, Reason("the logistic lasso did not converge", Status.FAILED))
+        self.incidents = Incidents(reasons, {SEPARATED_FITS: np.full(len(alphas), float(alone))})
 
     def reweighted(self, y: Array, counts: Array) -> tuple[Array, Array]:
         from scipy.special import expit
@@ -124,7 +124,7 @@ def _padded(rows: Array) -> Array:
 
 
 @dataclass
-class LogisticLasso(Estimator):
+class LogisticLasso(Standalone):
     """Minimises the mean log loss plus alpha |beta|_1, which is glmnet's scale.
 
     With `standardize`, each coefficient's penalty is multiplied by its input's standard deviation in the
@@ -136,8 +136,8 @@ class LogisticLasso(Estimator):
     standardize: bool = False
 
     path_setting = "alpha"
-    flexibility_rises = False
-    classifier = probabilistic = True
+    flexibility = falling("alpha")
+    responses, offers = frozenset({"two classes"}), frozenset({"probability"})
 
     def __post_init__(self) -> None:
         self.alpha = checks.path("alpha", self.alpha, checks.number, above=0)

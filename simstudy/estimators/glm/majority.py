@@ -4,17 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from simstudy.adapters.standalone import Standalone
 from simstudy.core.data import Array, Data
-from simstudy.core.estimator import Estimator
+from simstudy.core.estimator import Context, Solver
 from simstudy.core.fit import Fit, LogitFit
-from simstudy.core.solver import Context, Solver
+from simstudy.core.result import Result
 from simstudy.core.splits import SplitBatch
 from simstudy.estimators.glm.classes import as_means, class_sizes, log_odds
 
 
 class _SharesFit(Fit):
-    classifier = probabilistic = True
-
     def __init__(self, shares: Array) -> None:
         self.shares = shares
 
@@ -23,27 +22,27 @@ class _SharesFit(Fit):
 
 
 class _MajoritySolver(Solver):
-    def means(self, splits: SplitBatch) -> Array:
-        sizes = class_sizes(self.data.y.astype(np.int64), self.data.classes, splits)
-        return np.repeat(as_means(sizes / sizes.sum(axis=1, keepdims=True)), splits.sizes, axis=1)
+    def means(self, splits: SplitBatch) -> Result:
+        sizes = class_sizes(self.data.y.astype(np.int64), self.data.response.classes, splits)
+        return Result(np.repeat(as_means(sizes / sizes.sum(axis=1, keepdims=True)), splits.sizes, axis=1))
 
-    def means_for(self, responses: Array) -> Array | None:
-        if self.data.classes > 2:
+    def means_for(self, responses: Array) -> Result | None:
+        if self.data.response.classes > 2:
             return None
-        return np.repeat(responses.mean(axis=1)[None, :, None], len(self.data), axis=2)
+        return Result(np.repeat(responses.mean(axis=1)[None, :, None], len(self.data), axis=2))
 
 
 @dataclass
-class Majority(Estimator):
+class Majority(Standalone):
     """Predicts the training set's class shares, and so its commonest class; a tie goes to the lowest.
 
     Cost: O(b) for a split that holds out b rows.
     """
 
-    classifier = probabilistic = multiclass = True
+    responses, offers = frozenset({"classes"}), frozenset({"probability"})
 
     def train(self, data: Data, context: Context) -> Fit:
-        shares = np.bincount(data.y.astype(np.int64), minlength=data.classes) / len(data)
+        shares = np.bincount(data.y.astype(np.int64), minlength=data.response.classes) / len(data)
         p = data.X.shape[1]
         fit: Fit
         if len(shares) == 2:

@@ -7,15 +7,15 @@ from itertools import islice
 import numpy as np
 
 from simstudy import checks
+from simstudy.adapters.standalone import Standalone
 from simstudy.core.data import Array, Data
-from simstudy.core.estimator import Estimator
-from simstudy.core.fit import Fit, Gap
-from simstudy.core.solver import Context, Solver
+from simstudy.core.estimator import Context, Solver, rising
+from simstudy.core.fit import Fit
+from simstudy.core.result import Result, undefined
 from simstudy.core.splits import SplitBatch
 from simstudy.errors import NotApplicable, SettingError
 from simstudy.estimators.linear.kernels import tone_subsets
 from simstudy.estimators.linear.kernels.frequencies import added_tones, waves
-from simstudy.losses import Output
 
 #: The most candidates whose subsets are all tried, and the most steps that a periodogram covers.
 MAX_SEARCHED, MAX_SPAN = 20, 2**21
@@ -71,8 +71,7 @@ class _EstimatedFit(HarmonicFit):
             if size <= most:
                 self.amplitudes[model, first : first + size] = fits[size].amplitudes
                 first += size
-            else:
-                self.notes = [*self.notes, Gap(model, "there are too few times for three parameters a tone")]
+        self.incidents = undefined(np.isnan(self.df), "there are too few times for three parameters a tone")
 
     def predict(self, X: Array) -> Array:
         return np.where(np.isnan(self.df)[:, None], np.nan, super().predict(X))
@@ -82,25 +81,25 @@ class _EstimatedFit(HarmonicFit):
 
 
 class _KnownSolver(Solver):
-    anchor: _KnownFit
+    full: _KnownFit
 
-    def means(self, splits: SplitBatch) -> Array:
-        fit = self.anchor
+    def means(self, splits: SplitBatch) -> Result:
+        fit = self.full
         counts = splits.given_counts
         means, accurate = tone_subsets.held_out(
             fit.table, fit.gram, fit.sizes, fit.best, splits.test, splits.starts, counts
         )
         return self.repair(means, splits, np.flatnonzero(~accurate))
 
-    def means_for(self, responses: Array) -> Array | None:
-        if self.anchor.best:
+    def means_for(self, responses: Array) -> Result | None:
+        if self.full.best:
             return None
-        designs = (self.anchor.table[:, :size] for size in self.anchor.sizes)
-        return np.array([responses @ np.linalg.pinv(Z, _RANK).T @ Z.T for Z in designs])
+        designs = (self.full.table[:, :size] for size in self.full.sizes)
+        return Result(np.array([responses @ np.linalg.pinv(Z, _RANK).T @ Z.T for Z in designs]))
 
 
 @dataclass
-class Harmonics(Estimator):
+class Harmonics(Standalone):
     """Least squares for a complex response on `size` tones a exp(i w t), the one input being the time t.
 
     Given `frequencies` w (radians a step), it takes the first `size` of them, or with `best` the subset of
@@ -116,7 +115,8 @@ class Harmonics(Estimator):
     best: bool = False
 
     path_setting = "size"
-    complex_response = True
+    flexibility = rising("size")
+    responses = frozenset({"complex"})
 
     def __post_init__(self) -> None:
         self.best = checks.flag("best", self.best)
@@ -137,11 +137,6 @@ class Harmonics(Estimator):
 
     def path(self, p: int) -> Sequence[int] | None:
         return self._sizes() if not isinstance(self.size, int) else None
-
-    def view(self, data: Data, output: Output) -> Data:
-        if data.y.dtype.kind != "c":
-            raise NotApplicable("a harmonic model needs a complex response")
-        return data
 
     def train(self, data: Data, context: Context) -> Fit:
         if self.frequencies is None:

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from simstudy import checks
+from simstudy.adapters.standalone import Standalone
 from simstudy.core.data import Array, Data
-from simstudy.core.estimator import Estimator
+from simstudy.core.estimator import Context, Solver, falling
 from simstudy.core.fit import Fit, LinearFit
-from simstudy.core.solver import Context, Solver
+from simstudy.core.result import Result
 from simstudy.core.splits import SplitBatch
 from simstudy.errors import NotApplicable
 from simstudy.estimators.linear.kernels.downdate import downdate
@@ -99,14 +100,25 @@ class LeastSquaresFit(LinearFit):
 class LeastSquaresSolver(Solver):
     """For any estimator whose fit is a `LeastSquaresFit` on inputs that do not depend on the split."""
 
-    anchor: LeastSquaresFit
+    full: LeastSquaresFit
 
-    def means(self, splits: SplitBatch) -> Array:
-        means, broken = self.anchor.held_out(splits)
-        return self.repair(means, splits, broken) if broken else means
+    def means(self, splits: SplitBatch) -> Result:
+        means, broken = self.full.held_out(splits)
+        return self.repair(means, splits, broken) if broken else Result(means)
 
-    def means_for(self, responses: Array) -> Array:
-        return self.anchor.smooth(responses)
+    def means_for(self, responses: Array) -> Result:
+        return Result(self.full.smooth(responses))
+
+
+def _fit(data: Data, alphas: list[float], intercept: bool) -> LinearFit:
+    """With `sample_weight` it has no `df`, as the in-sample corrections take the rows to be alike."""
+    if (weights := data.columns.get("sample_weight")) is None:
+        return LeastSquaresFit(data.X, data.y, alphas, intercept)
+    table = np.column_stack([data.X, data.y])
+    center = np.average(table, axis=0, weights=weights) if intercept else np.zeros(table.shape[1])
+    scaled = (table - center) * np.sqrt(weights, dtype=float)[:, None]
+    coef = LeastSquaresFit(scaled[:, :-1].copy(), scaled[:, -1].copy(), alphas, False).coef
+    return LinearFit(center[:-1], np.full(len(alphas), center[-1]), coef)
 
 
 def residual_variance(data: Data, intercept: bool = True) -> float:
@@ -115,7 +127,7 @@ def residual_variance(data: Data, intercept: bool = True) -> float:
 
 
 @dataclass
-class OLS(Estimator):
+class OLS(Standalone):
     """Least squares on all inputs, or on those numbered in `columns` (from 0; none for the mean alone).
 
     If the inputs are collinear it takes the solution of smallest norm, as scikit-learn does.
@@ -125,6 +137,7 @@ class OLS(Estimator):
     columns: list[int] | None = None
     intercept: bool = True
 
+    columns_used = frozenset({"sample_weight"})
     linear_smoother = least_squares = True
 
     def __post_init__(self) -> None:
@@ -133,19 +146,18 @@ class OLS(Estimator):
 
     def train(self, data: Data, context: Context) -> Fit:
         if self.columns is None:
-            return LeastSquaresFit(data.X, data.y, [0.0], self.intercept)
-        fit = LeastSquaresFit(data.select(self.columns).X, data.y, [0.0], self.intercept)
-        return fit.widen(self.columns, data.X.shape[1])
+            return _fit(data, [0.0], self.intercept)
+        return _fit(data.select(self.columns), [0.0], self.intercept).widen(self.columns, data.X.shape[1])
 
     def solver(self, data: Data, context: Context) -> Solver:
-        return LeastSquaresSolver(self, data, context)
+        return (Solver if "sample_weight" in data.columns else LeastSquaresSolver)(self, data, context)
 
     def noise_variance(self, data: Data) -> float:
         return residual_variance(data, self.intercept)
 
 
 @dataclass
-class Ridge(Estimator):
+class Ridge(Standalone):
     """Minimises RSS + alpha |beta|^2, on the inputs as given.
 
     Cost: one factorisation for the whole path, then as `OLS` for each penalty and split.
@@ -155,7 +167,8 @@ class Ridge(Estimator):
     intercept: bool = True
 
     path_setting = "alpha"
-    flexibility_rises = False
+    flexibility = falling("alpha")
+    columns_used = frozenset({"sample_weight"})
     linear_smoother = True
 
     def __post_init__(self) -> None:
@@ -163,10 +176,10 @@ class Ridge(Estimator):
         checks.flag("intercept", self.intercept)
 
     def train(self, data: Data, context: Context) -> Fit:
-        return LeastSquaresFit(data.X, data.y, checks.listed(self.alpha), self.intercept)
+        return _fit(data, checks.listed(self.alpha), self.intercept)
 
     def solver(self, data: Data, context: Context) -> Solver:
-        return LeastSquaresSolver(self, data, context)
+        return (Solver if "sample_weight" in data.columns else LeastSquaresSolver)(self, data, context)
 
     def noise_variance(self, data: Data) -> float:
         return residual_variance(data, self.intercept)

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from simstudy import checks
+from simstudy.adapters.standalone import Standalone
 from simstudy.core.data import Array, Data
-from simstudy.core.estimator import Estimator
-from simstudy.core.fit import Fit, Gap
-from simstudy.core.solver import Context, Solver
+from simstudy.core.estimator import Context, Solver, rising
+from simstudy.core.fit import Fit
+from simstudy.core.result import Result, undefined
 from simstudy.core.splits import SplitBatch
 from simstudy.errors import NotApplicable
 from simstudy.estimators.linear.least_squares import LeastSquaresFit, residual_variance
@@ -22,11 +23,9 @@ class NestedFit(LeastSquaresFit):
     def __init__(self, X: Array, y: Array, sizes: Sequence[int], intercept: bool = True) -> None:
         p, models = X.shape[1], len(sizes)
         self.defined = [model for model, size in enumerate(sizes) if size <= p]
-        self.notes = [
-            Gap(model, f"the model needs {size} inputs, but there are {p}")
-            for model, size in enumerate(sizes)
-            if size > p
-        ]
+        self.incidents = undefined(
+            np.array(sizes) > p, f"the model needs more than the {p} inputs that there are"
+        )
         if not self.defined:
             raise NotApplicable(f"the smallest model needs {min(sizes)} inputs, but there are {p}")
         self.sizes = np.array(sizes)[self.defined]
@@ -117,15 +116,15 @@ class NestedSolver(Solver):
         assert isinstance(self.full, NestedFit)
         return self.full
 
-    def means(self, splits: SplitBatch) -> Array:
+    def means(self, splits: SplitBatch) -> Result:
         means, broken = self.linear.held_out(splits)
-        return self.repair(means, splits, broken)
+        return Result(means, self.repair(means, splits, broken).incidents + self.linear.incidents)
 
-    def means_for(self, responses: Array) -> Array:
-        return self.linear.smooth(responses)
+    def means_for(self, responses: Array) -> Result:
+        return Result(self.linear.smooth(responses), self.linear.incidents)
 
 
-class _Nested(Estimator):
+class _Nested(Standalone):
     intercept: bool
 
     linear_smoother = least_squares = True
@@ -161,6 +160,7 @@ class FirstColumns(_Nested):
     intercept: bool = True
 
     path_setting = "size"
+    flexibility = rising("size")
 
 
 @dataclass
@@ -175,3 +175,4 @@ class AR(_Nested):
     intercept: bool = True
 
     path_setting = "order"
+    flexibility = rising("order")

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from simstudy import checks
+from simstudy.adapters.standalone import Standalone
 from simstudy.core.data import Array, Data
-from simstudy.core.estimator import Estimator
+from simstudy.core.estimator import Context, Solver, rising
 from simstudy.core.fit import Fit
-from simstudy.core.solver import Context, Solver
 from simstudy.core.splits import chunk_size
 from simstudy.estimators.linear.kernels.polynomials import orthonormal_polynomials
 from simstudy.estimators.linear.nested import NestedFit, NestedSolver
@@ -54,7 +54,7 @@ class _PolynomialSolver(NestedSolver):
 
 
 @dataclass
-class Polynomial(Estimator):
+class Polynomial(Standalone):
     """Least squares on a polynomial of `degree` in each input, without interactions.
 
     An input with only m distinct values gets degree m - 1 at most. The basis is orthonormal on the training
@@ -64,6 +64,7 @@ class Polynomial(Estimator):
     degree: int | list[int] = 3
 
     path_setting = "degree"
+    flexibility = rising("degree")
     linear_smoother = least_squares = True
 
     def __post_init__(self) -> None:

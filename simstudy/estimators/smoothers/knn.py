@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from simstudy import checks
+from simstudy.adapters.standalone import Standalone
 from simstudy.core.data import Array, Data
-from simstudy.core.estimator import Estimator
-from simstudy.core.fit import Fit, Gap
-from simstudy.core.solver import Context, Solver
+from simstudy.core.estimator import Context, Solver, falling
+from simstudy.core.fit import Fit
+from simstudy.core.result import Incidents, Result, undefined
 from simstudy.core.splits import SplitBatch
 from simstudy.estimators.differences import difference_variance
 from simstudy.estimators.smoothers.kernels.knn import vote
@@ -32,25 +33,20 @@ class _Question(NamedTuple):
 
 
 class NeighboursFit(Fit):
-    probabilistic = True
-
     def __init__(self, data: Data, ks: list[int]) -> None:
         first, self.point = distinct_rows(data.X)
         self.points, self.ks, self.n = Points(data.X[first]), np.array(ks), len(data)
-        self.targets = np.array(
-            data.y == np.arange(data.classes)[:, None] if data.classes > 2 else [data.y], float
-        )[:, None]
+        self.targets = np.array(data.response.targets(data.y))[:, None]
         # A row shares its place at distance zero with its copies.
         copies = np.bincount(self.point)
         self.df = np.array([np.minimum(copies, k).sum() / k if k <= self.n else np.nan for k in ks])
-        self.notes = self.gaps(self.n)
+        self.incidents = self.too_few(self.n)
         self._models = np.argsort(self.ks)[: np.count_nonzero(self.ks <= self.n)]
         self._most = int(self.ks[self._models].max(initial=1))
         self._once = np.ones((1, self.n), dtype=np.int64)
 
-    def gaps(self, size: int) -> list[Gap]:
-        reason = "k exceeds the number of training rows"
-        return [Gap(int(model), reason) for model in np.flatnonzero(self.ks > size)]
+    def too_few(self, size: int) -> Incidents:
+        return undefined(self.ks > size, "k exceeds the number of training rows")
 
     def predict(self, X: Array) -> Array:
         question = _Question(np.array([0, len(X)]), _NO_ROWS, self._once, self.targets)
@@ -112,22 +108,24 @@ class NeighboursFit(Fit):
 
 
 class _NeighboursSolver(Solver):
-    anchor: NeighboursFit
+    full: NeighboursFit
 
-    def means(self, splits: SplitBatch) -> Array | None:
+    def means(self, splits: SplitBatch) -> Result | None:
         sizes = splits.n - splits.sizes if splits.counts is None else splits.counts.sum(axis=1)
-        if sizes.max() > splits.n and self.anchor.notes:
+        if sizes.max() > splits.n and self.full.incidents.reasons:
             return None
-        self.notes += self.anchor.gaps(sizes.min())
-        return self.anchor.held_out(splits)
+        return Result(self.full.held_out(splits), self.full.too_few(sizes.min()))
 
-    def means_for(self, responses: Array) -> Array | None:
-        self.notes += self.anchor.gaps(len(self.data))
-        return None if self.data.classes > 2 else self.anchor.smooth(responses)
+    def means_for(self, responses: Array) -> Result | None:
+        return (
+            None
+            if self.data.response.classes > 2
+            else Result(self.full.smooth(responses), self.full.incidents)
+        )
 
 
 @dataclass
-class KNN(Estimator):
+class KNN(Standalone):
     """The mean response, or the class shares, of the k training rows nearest in Euclidean distance.
 
     Rows tied at the k-th distance share the remaining places equally, and copies of a row count separately.
@@ -137,8 +135,9 @@ class KNN(Estimator):
     k: int | list[int] = 5
 
     path_setting = "k"
-    flexibility_rises = False
-    probabilistic = multiclass = linear_smoother = True
+    flexibility = falling("k")
+    responses, offers = frozenset({"numeric", "classes"}), frozenset({"density", "probability"})
+    linear_smoother = True
 
     def __post_init__(self) -> None:
         self.k = checks.path("k", self.k, checks.whole, least=1, most=2**53)

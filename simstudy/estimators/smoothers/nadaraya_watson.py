@@ -7,10 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from simstudy import checks
+from simstudy.adapters.standalone import Standalone
 from simstudy.core.data import Array, Data
-from simstudy.core.estimator import Estimator
+from simstudy.core.estimator import Context, Solver, falling
 from simstudy.core.fit import Fit
-from simstudy.core.solver import Context, Solver
+from simstudy.core.result import Result
 from simstudy.core.splits import SplitBatch, chunk_size
 from simstudy.estimators.differences import difference_variance
 from simstudy.estimators.smoothers.kernels.weighted_means import (
@@ -22,14 +23,10 @@ from simstudy.kernels.lanes import LANES
 
 
 class KernelFit(Fit):
-    probabilistic = True
-
     def __init__(self, data: Data, bandwidths: list[float]) -> None:
         self.data, self.rates = data, [0.5 / h**2 for h in bandwidths]
         #: What is averaged, by rows: the response, or the indicator of each of more than two classes.
-        self.targets = np.array(
-            data.y == np.arange(data.classes)[:, None] if data.classes > 2 else data.y[None], dtype=float
-        )
+        self.targets = np.array(data.response.targets(data.y))
 
     def distances(self, X: Array) -> Iterator[tuple[slice, Array]]:
         """For a few rows of `X` at a time, squared distances to the training rows beyond the nearest's.
@@ -68,9 +65,9 @@ class KernelFit(Fit):
         return averages
 
     def as_means(self, averages: Array) -> Array:
-        if self.data.classes:
+        if self.data.response.classes:
             np.minimum(averages, 1.0, out=averages)
-        return averages if self.data.classes > 2 else averages[:, :, 0]
+        return averages if self.data.response.classes > 2 else averages[:, :, 0]
 
     def predict(self, X: Array) -> Array:
         return self.as_means(self.averages(X, self.targets))
@@ -84,11 +81,11 @@ class KernelFit(Fit):
 
 
 class _KernelSolver(Solver):
-    anchor: KernelFit
+    full: KernelFit
 
-    def means(self, splits: SplitBatch) -> Array:
+    def means(self, splits: SplitBatch) -> Result:
         """The weights around each tested row are computed once, for all the splits that test it."""
-        fit = self.anchor
+        fit = self.full
         tested, place = np.unique(splits.test, return_inverse=True)
         order = np.argsort(place, kind="stable")
         place, split = place[order], np.repeat(np.arange(len(splits)), splits.sizes)[order]
@@ -105,14 +102,14 @@ class _KernelSolver(Solver):
         untrained = np.flatnonzero(np.isnan(splits.means(averages[0, :, 0])))
         return self.repair(fit.as_means(averages), splits, untrained)
 
-    def means_for(self, responses: Array) -> Array | None:
-        if self.data.classes > 2:
+    def means_for(self, responses: Array) -> Result | None:
+        if self.data.response.classes > 2:
             return None
-        return self.anchor.averages(self.data.X, responses).transpose(0, 2, 1)
+        return Result(self.full.averages(self.data.X, responses).transpose(0, 2, 1))
 
 
 @dataclass
-class NadarayaWatson(Estimator):
+class NadarayaWatson(Standalone):
     """The mean of the responses, weighted by exp(-|x - x_i|^2 / (2 h^2)), on the inputs as given.
 
     For classes these means are their probabilities. Far from the data it tends to the nearest response.
@@ -122,8 +119,9 @@ class NadarayaWatson(Estimator):
     h: float | list[float] = 1.0
 
     path_setting = "h"
-    flexibility_rises = False
-    linear_smoother = probabilistic = multiclass = True
+    flexibility = falling("h")
+    responses, offers = frozenset({"numeric", "classes"}), frozenset({"density", "probability"})
+    linear_smoother = True
 
     def __post_init__(self) -> None:
         self.h = checks.path("h", self.h, checks.number, least=1e-100, most=1e100)

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from simstudy import checks
+from simstudy.adapters.standalone import Standalone
 from simstudy.core.data import Array, Data
-from simstudy.core.estimator import Estimator
+from simstudy.core.estimator import Context, Solver, falling
 from simstudy.core.fit import Fit
-from simstudy.core.solver import Context, Solver
+from simstudy.core.result import Result
 from simstudy.core.splits import SplitBatch
 from simstudy.errors import NotApplicable
 from simstudy.estimators.differences import difference_variance
@@ -36,7 +37,7 @@ class _SplineSolver(Solver):
         super().__init__(estimator, data, context)
         self.alphas = np.array(checks.listed(estimator.alpha))
 
-    def means(self, splits: SplitBatch) -> Array:
+    def means(self, splits: SplitBatch) -> Result:
         y, level = self.data.y, self.data.y.mean()
         counts = splits.given_counts
         means = spline.held_out(
@@ -46,9 +47,10 @@ class _SplineSolver(Solver):
         # A split without training rows gives NaN, and refitting it says why.
         return self.repair(means, splits, np.flatnonzero(np.isnan(splits.means(means[0]))))
 
-    def means_for(self, responses: Array) -> Array:
+    def means_for(self, responses: Array) -> Result:
         knots, knot = _knots(self.data)
-        return spline.smooth(knots, knot, np.array(responses, float, order="C"), self.alphas)[0][:, :, knot]
+        means = spline.smooth(knots, knot, np.array(responses, float, order="C"), self.alphas)[0]
+        return Result(means[:, :, knot])
 
 
 def _knots(data: Data) -> tuple[Array, Array]:
@@ -59,7 +61,7 @@ def _knots(data: Data) -> tuple[Array, Array]:
 
 
 @dataclass
-class SmoothingSpline(Estimator):
+class SmoothingSpline(Standalone):
     """Minimises RSS + alpha * integral of f''^2, for one input in its own units.
 
     The minimiser is a natural cubic spline with a knot at every distinct input, and linear beyond them.
@@ -69,7 +71,7 @@ class SmoothingSpline(Estimator):
     alpha: float | list[float] = 1.0
 
     path_setting = "alpha"
-    flexibility_rises = False
+    flexibility = falling("alpha")
     linear_smoother = True
 
     def __post_init__(self) -> None:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from simstudy import checks
+from simstudy.adapters.standalone import Standalone
 from simstudy.core.data import Array, Data
-from simstudy.core.estimator import Estimator
+from simstudy.core.estimator import Context, Solver, falling
 from simstudy.core.fit import Fit
-from simstudy.core.solver import Context, Solver
 from simstudy.errors import NotApplicable, SettingError
 from simstudy.estimators.linear.least_squares import residual_variance
 from simstudy.estimators.sparse.kernels.group_lasso import group_lasso_path
@@ -18,7 +18,7 @@ from simstudy.kernels.orthogonal import centred
 
 
 @dataclass
-class GroupLasso(Estimator):
+class GroupLasso(Standalone):
     """Minimises RSS / (2n) + alpha sum_g sqrt(size_g) |beta_g|_2, on the inputs as given (Yuan and Lin 2006).
 
     `groups` is one label per column, or a size for groups of consecutive columns (the last may be smaller).
@@ -30,7 +30,7 @@ class GroupLasso(Estimator):
     groups: int | list[int | str] = 1
 
     path_setting = "alpha"
-    flexibility_rises = False
+    flexibility = falling("alpha")
 
     def __post_init__(self) -> None:
         self.alpha = checks.path("alpha", self.alpha, checks.number, above=0)
@@ -40,7 +40,8 @@ class GroupLasso(Estimator):
             self.groups = checks.whole("groups", self.groups, least=1)
 
     def train(self, data: Data, context: Context) -> Fit:
-        return self.solver(data, context).full
+        fit: Fit = self.solver(data, context).full
+        return fit
 
     def solver(self, data: Data, context: Context) -> Solver:
         return _GroupSolver(self, data, context, checks.listed(self.alpha), self._numbered(data.X.shape[1]))

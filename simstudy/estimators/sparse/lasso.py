@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from simstudy import checks
+from simstudy.adapters.standalone import Standalone
 from simstudy.core.data import Array, Data
-from simstudy.core.estimator import Estimator
+from simstudy.core.estimator import Context, Solver, falling
 from simstudy.core.fit import Fit
-from simstudy.core.solver import Context, Solver
 from simstudy.estimators.linear.least_squares import residual_variance
 from simstudy.estimators.sparse.kernels.lasso_path import lasso_path
 from simstudy.estimators.sparse.penalised import Moments, PenalisedSolver
@@ -23,7 +23,7 @@ class _LassoSolver(PenalisedSolver):
 
 
 @dataclass
-class Lasso(Estimator):
+class Lasso(Standalone):
     """Minimises RSS / (2n) + alpha |beta|_1, on the inputs as given, by following the exact path.
 
     Its df, the non-zero coefficients and the intercept, is unbiased under Gaussian noise (Zou, Hastie and
@@ -34,13 +34,14 @@ class Lasso(Estimator):
     alpha: float | list[float] = 1.0
 
     path_setting = "alpha"
-    flexibility_rises = False
+    flexibility = falling("alpha")
 
     def __post_init__(self) -> None:
         self.alpha = checks.path("alpha", self.alpha, checks.number, above=0)
 
     def train(self, data: Data, context: Context) -> Fit:
-        return self.solver(data, context).full
+        fit: Fit = self.solver(data, context).full
+        return fit
 
     def solver(self, data: Data, context: Context) -> Solver:
         return _LassoSolver(self, data, context, checks.listed(self.alpha), np.arange(data.X.shape[1]))

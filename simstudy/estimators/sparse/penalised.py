@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from simstudy.core.data import Array, Data
-from simstudy.core.estimator import Estimator
-from simstudy.core.fit import Fit, Gap, LinearFit
-from simstudy.core.solver import Context, Solver
+from simstudy.core.estimator import Context, Estimator, Solver
+from simstudy.core.fit import Fit, LinearFit
+from simstudy.core.result import Result, Status, undefined
 from simstudy.core.splits import SplitBatch
 from simstudy.errors import NotApplicable
 from simstudy.estimators.sparse.kernels.moments import gram_row, moments
@@ -68,59 +68,56 @@ class PenalisedSolver(Solver):
     def df(self, coef: Array) -> Array: ...
 
     def fit_all(self) -> Fit:
-        training, notes, back = self._without(_NO_ROWS), list[Gap](), np.argsort(self._order)
-        coef = self._coefficients(training, notes)
+        training, back = self._without(_NO_ROWS), np.argsort(self._order)
+        coef = self._coefficients(training)
         level = training.origin[-1] + (training.shift[-1] - coef @ training.shift[:-1])
         coef = coef.take(back, axis=1)
         df = np.where(np.isnan(level), np.nan, self.df(coef))
         fit = LinearFit(training.origin[back], level, coef, df, np.abs(coef) > 0)
-        fit.notes = notes
+        fit.incidents = _unsolved(level).incidents
         return fit
 
-    def means(self, splits: SplitBatch) -> Array:
+    def means(self, splits: SplitBatch) -> Result:
         if is_tall(splits.n, len(self.group), splits):
             means = tall_means(self._centred, splits, self._from_factors)
             if means is not None:
-                return np.asarray(means + self._origin[-1])
-        means, notes = np.empty((len(self.alphas), len(splits.test))), list[Gap]()
+                return _unsolved(means + self._origin[-1])
+        means = np.empty((len(self.alphas), len(splits.test)))
         for split in range(len(splits)):
             span = splits.span(split)
             test = splits.test[span]
             training = self._without(test) if splits.counts is None else self._counted(splits.counts[split])
             inputs = (self.table[test] - training.origin - training.shift)[:, :-1]
             level = training.origin[-1] + training.shift[-1]
-            means[:, span] = self._coefficients(training, notes) @ inputs.T + level
-        self.notes += dict.fromkeys(notes)
-        return means
+            means[:, span] = self._coefficients(training) @ inputs.T + level
+        return _unsolved(means)
 
-    def means_for(self, responses: Array) -> Array:
-        training, notes = self._without(_NO_ROWS), list[Gap]()
+    def means_for(self, responses: Array) -> Result:
+        training = self._without(_NO_ROWS)
         means = np.empty((len(self.alphas), *responses.shape))
         for index, y in enumerate(responses):
             level = y[0] + (y - y[0]).mean()
-            means[:, index] = self._coefficients(training, notes, y - level) @ self._inputs.T + level
-        self.notes += dict.fromkeys(notes)
-        return means
+            means[:, index] = self._coefficients(training, y - level) @ self._inputs.T + level
+        return _unsolved(means)
 
     def _from_factors(self, factors: Array) -> Array:
         """Below its first row, a factor has the centred cross-products of its training set."""
-        coef, notes = np.empty((len(factors), len(self.alphas), len(self.group) + 1)), list[Gap]()
+        coef = np.empty((len(factors), len(self.alphas), len(self.group) + 1))
         for own, root in zip(coef, factors, strict=True):
             block, shift = np.vstack([root[1:, 1:], 0 * root[0, 1:]]), root[0, 1:] / root[0, 0]
             weights = np.append(np.ones(len(root) - 1), -np.round(root[0, 0] ** 2))
             training = Moments(
                 _NO_GRAM, block, weights, (block**2).sum(axis=0), _NO_ROWS, self._origin, shift
             )
-            own[:, 1:] = self._coefficients(training, notes)
+            own[:, 1:] = self._coefficients(training)
             own[:, 0] = shift[-1] - own[:, 1:] @ shift[:-1]
-        self.notes += dict.fromkeys(notes)
         return coef
 
     @cached_property
     def _inputs(self) -> Array:
         return self._afresh(np.ones(len(self.table), dtype=np.int64)).block[:-1, :-1]
 
-    def _coefficients(self, training: Moments, notes: list[Gap], response: Array | None = None) -> Array:
+    def _coefficients(self, training: Moments, response: Array | None = None) -> Array:
         """For the table's response, or for another centred one on all rows."""
         if response is None:
             cross = _products(training, len(training.squares) - 1)
@@ -133,10 +130,6 @@ class PenalisedSolver(Solver):
             Z, y = self._rows(training) if response is None else (self._inputs, response)
             for model in doubtful:
                 coef[model] = polish(Z, y, penalties[model], self.starts, coef[model])
-            reason = "the inputs are too close to collinear to solve for so small a penalty"
-            notes += (
-                Gap(int(model), reason, True) for model in np.isnan(coef[self._as_given, 0]).nonzero()[0]
-            )
         return coef[self._as_given]
 
     def _rows(self, training: Moments) -> tuple[Array, Array]:
@@ -172,6 +165,13 @@ class PenalisedSolver(Solver):
         origin = self.table[rows[0]].copy()
         block, weights, shift, squares, _ = moments(self.table, origin, _NO_GRAM, origin, rows, counts[rows])
         return Moments(_NO_GRAM, block, weights, squares, rows, origin, shift)
+
+
+def _unsolved(means: Array) -> Result:
+    reason = "the inputs are too close to collinear to solve for so small a penalty"
+    return Result(
+        means, undefined(np.isnan(means.reshape(len(means), -1).sum(axis=1)), reason, Status.FAILED)
+    )
 
 
 def _products(training: Moments, column: int) -> Array:

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from simstudy import checks
+from simstudy.adapters.standalone import Standalone
 from simstudy.core.data import Array, Data
-from simstudy.core.estimator import Estimator
-from simstudy.core.fit import Fit, Gap, LinearFit
-from simstudy.core.solver import Context, Solver
+from simstudy.core.estimator import Context, Solver, rising
+from simstudy.core.fit import Fit, LinearFit
+from simstudy.core.result import Result, undefined
 from simstudy.core.splits import SplitBatch
 from simstudy.errors import NotApplicable
 from simstudy.estimators.linear.least_squares import residual_variance
@@ -23,10 +24,11 @@ Selection = tuple[Array, Array, Array]
 
 
 @dataclass
-class Selector(Estimator):
+class Selector(Standalone):
     size: int | list[int] | None = None
 
     path_setting = "size"
+    flexibility = rising("size")
     searches = True
 
     def __post_init__(self) -> None:
@@ -43,7 +45,8 @@ class Selector(Estimator):
         return list(range(p + 1)) if self.size is None else super().path(p)
 
     def train(self, data: Data, context: Context) -> Fit:
-        return self.solver(data, context).full
+        fit: Fit = self.solver(data, context).full
+        return fit
 
     def solver(self, data: Data, context: Context) -> Solver:
         return _SelectionSolver(self, data, context)
@@ -76,23 +79,23 @@ class _SelectionSolver(Solver):
         coef[~fitted] = np.nan
         df = np.where(fitted, self.sizes + 1, np.nan)
         fit = LinearFit(self.origin, self.level + coef[:, 0], coef[:, 1:], df, support[:, 1:])
-        fit.notes = self._gaps(len(found))
+        fit.incidents = _fitted(df).incidents
         return fit
 
-    def means(self, splits: SplitBatch) -> Array:
+    def means(self, splits: SplitBatch) -> Result:
         p = len(self.origin)
         if self.sizes.max() <= p and is_tall(splits.n, p, splits):
             means = tall_means(self.table, splits, self._from_factors)
             if means is not None:
-                return np.asarray(means + self.level)
+                return _fitted(means + self.level)
         selections = (
             selection
             for table, weights in _training_sets(self.table, np.arange(splits.n), splits)
             for selection in self._select(table, weights)
         )
-        return np.asarray(self._predict(selections, splits) + self.level)
+        return _fitted(self._predict(selections, splits) + self.level)
 
-    def means_for(self, responses: Array) -> Array:
+    def means_for(self, responses: Array) -> Result:
         levels, inputs = responses[:, :1], self.table[:, :-1].copy()
         selections = (
             selection
@@ -100,7 +103,7 @@ class _SelectionSolver(Solver):
             for selection in self.estimator.select(inputs, self.origin, part, np.ones(part.shape), self.sizes)
         )
         means = self._predict(selections, SplitBatch.testing_all(np.ones(responses.shape, dtype=np.int64)))
-        return np.asarray(means.reshape(-1, *responses.shape) + levels)
+        return _fitted(means.reshape(-1, *responses.shape) + levels)
 
     def _from_factors(self, factors: Array) -> Array:
         count, width, _ = factors.shape
@@ -109,7 +112,6 @@ class _SelectionSolver(Solver):
         for own, (columns, found, _) in zip(coef, selections, strict=True):
             fitted = self.sizes < len(found)
             own[np.ix_(fitted, columns)], own[~fitted] = found[self.sizes[fitted]], np.nan
-            self.notes += self._gaps(len(found))
         return coef
 
     def _select(self, table: Array, weights: Array) -> Iterator[Selection]:
@@ -120,17 +122,17 @@ class _SelectionSolver(Solver):
 
     def _predict(self, selections: Iterator[Selection], splits: SplitBatch) -> Array:
         means = np.full((len(self.sizes), len(splits.test)), np.nan)
-        fewest = every = int(self.sizes.max()) + 1
+        every = int(self.sizes.max()) + 1
         for split, (columns, coef, _) in enumerate(selections):
-            span, fewest = splits.span(split), min(fewest, len(coef))
+            span = splits.span(split)
             fitted = slice(None) if len(coef) >= every else self.sizes < len(coef)
             means[fitted, span] = coef[self.sizes[fitted]] @ self.table[splits.test[span, None], columns].T
-        self.notes += self._gaps(fewest)
         return means
 
-    def _gaps(self, first_missing: int) -> list[Gap]:
-        reason = "a training set has too few rows, or too few independent inputs, for a subset of this size"
-        return [Gap(int(model), reason) for model in np.flatnonzero(self.sizes >= first_missing)]
+
+def _fitted(means: Array) -> Result:
+    reason = "a training set has too few rows, or too few independent inputs, for a subset of this size"
+    return Result(means, undefined(np.isnan(means.reshape(len(means), -1).sum(axis=1)), reason))
 
 
 def _training_sets(table: Array, rows: Array, splits: SplitBatch) -> Iterator[tuple[Array, Array]]:

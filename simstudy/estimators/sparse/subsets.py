@@ -7,7 +7,7 @@ from math import comb
 import numpy as np
 
 from simstudy.core.data import Array, Data
-from simstudy.core.solver import Context, Solver
+from simstudy.core.estimator import Context, Solver
 from simstudy.errors import NotApplicable
 from simstudy.estimators.sparse.kernels.branch_and_bound import best_subsets
 from simstudy.estimators.sparse.kernels.givens import factorise, subset_coefficients

@@ -1,6 +1,6 @@
 """An estimator that chooses its own complexity, anew in every training set."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
@@ -9,20 +9,22 @@ import numpy as np
 
 from simstudy import checks
 from simstudy.adapters.estimators import as_estimator
-from simstudy.adapters.methods import Checked, without_gaps
+from simstudy.adapters.losses import as_loss
+from simstudy.adapters.methods import as_method
+from simstudy.adapters.standalone import Standalone
+from simstudy.choice import Rule, badness, choose
 from simstudy.core.data import Array, Data
-from simstudy.core.estimator import Estimator
-from simstudy.core.fit import Fit, LinearFit, LogitFit, Tally
-from simstudy.core.method import check_method
-from simstudy.core.problem import Problem, Request
-from simstudy.core.solver import Context, Solver
+from simstudy.core.estimator import Context, Estimator
+from simstudy.core.fit import Fit, LinearFit, LogitFit
+from simstudy.core.problem import Problem, Reporting
+from simstudy.core.result import Incidents
 from simstudy.errors import NotApplicable, SettingError
-from simstudy.losses import ZERO_ONE, Loss, Output, as_loss
+from simstudy.losses import SQUARED, ZERO_ONE, Output
 from simstudy.settings import with_settings
 
 
 @dataclass
-class Tuned(Estimator):
+class Tuned(Standalone):
     """Scores the candidates by the method `by`, on the training set alone, and keeps the best.
 
     `estimator` is a path, or a list or dict of estimators from simplest to most flexible; `grid` maps its
@@ -34,62 +36,68 @@ class Tuned(Estimator):
 
     estimator: Any
     by: Any
-    rule: str = "min"
+    rule: Rule = "min"
     refit: bool = True
     loss: Any = None
     grid: Mapping[str, Any] | None = None
 
     def __post_init__(self) -> None:
-        check_method(self.by, "by")
+        self._by = as_method(self.by, "by")
         checks.choice("rule", self.rule, ("min", "one_se"))
-        if not checks.flag("refit", self.refit) and not hasattr(self.by, "split"):
+        if self._by.chooses:
+            raise SettingError("by", self.by, "must estimate each candidate's error, not choose by itself")
+        if not checks.flag("refit", self.refit) and not self._by.holds_out_once:
             raise SettingError("refit", self.refit, "needs by=HoldOut, which makes a single fit to keep")
         self._loss = None if self.loss is None else as_loss(self.loss)
         self._candidates = [as_estimator(each) for each in self._expanded()]
         self.uses_loss = self.loss is None
-        self.classifier = any(each.classifier for each in self._candidates)
-        for ability in ("probabilistic", "multiclass", "complex_response"):
-            setattr(self, ability, all(getattr(each, ability) for each in self._candidates))
+        self.responses = frozenset.intersection(*map(_responses, self._candidates))
+        self.offers = frozenset.intersection(*map(_offers, self._candidates))
+        self.columns_used = frozenset({"groups"}).union(*(each.columns_used for each in self._candidates))
 
-    def output_for(self, loss: Loss, data: Data) -> Output:
-        outputs = {each.output_for(loss, data) for each in self._candidates}
-        if len(outputs) > 1:
-            raise NotApplicable("under log loss the candidates must all give probabilities, or all densities")
-        return outputs.pop()
+    def check(self, data: Data) -> None:
+        for candidate in self._candidates:
+            candidate.check(data)
 
     def noise_variance(self, data: Data) -> float:
         return self._candidates[-1].noise_variance(data)
 
     def train(self, data: Data, context: Context) -> Fit:
         # Outside a study nothing names a loss, and a classifier is then tuned for its labels.
-        loss = self._loss or (ZERO_ONE if context.stream is None and self.classifier else context.loss)
-        inner = data if data.groups is None else data.replace(origin=data.groups)
-        solvers, places, estimates, errors = [], [], [], []
+        loss = (
+            self._loss
+            or context.loss
+            or (ZERO_ONE if self.classifier or data.response.classes > 2 else SQUARED)
+        )
+        inner = data if data.groups is None else data.changed(unit_ids=data.groups)
+        problems, places, estimates, errors = [], [], [], []
         for index, candidate in enumerate(self._candidates):
-            output = candidate.output_for(loss, data)
-            solvers.append(candidate.solver(candidate.view(inner, output), context.inner(loss)))
-            order = _simplest_first(candidate, data.X.shape[1])
-            problem = Problem(solvers[-1], loss, output, Request())
-            values = without_gaps(*problem.run(Checked(self.by), _splitting(context)))
+            output = data.response.output_for(loss, candidate)
+            problems.append(Problem(candidate.solver(inner, context.inner(loss)), loss, output, Reporting()))
+            values, order = (
+                self._by.run(problems[-1], _splitting(context)).blanked(),
+                _simplest_first(candidate, data),
+            )
             places += [(index, int(model)) for model in order]
-            estimates.append(values["estimate"][order])
-            errors.append(values.get("se", np.full(len(order), np.nan))[order])
-        choice = choose(loss.badness(np.concatenate(estimates)), np.concatenate(errors), self.rule)
-        index, model = places[choice]
-        path = self._final_fit(solvers[index], context)
+            estimates.append(np.atleast_1d(values["estimate"])[order])
+            errors.append(np.broadcast_to(values.get("se", np.nan), len(order))[order])
+        choice = self._choose(badness(np.concatenate(estimates), loss.better), np.concatenate(errors))
+        problem, model = problems[places[choice][0]], places[choice][1]
+        path = problem.fit if self.refit else problem.fit_to(self._by.split(inner, _splitting(context)))
         fit = _one_model(path, model)
-        if not self.refit and not path.data.classes and isinstance(fit, LinearFit):
+        if not self.refit and not data.response.classes and isinstance(fit, LinearFit):
             fit.variance = path.variance[model : model + 1]
-        fit.records = {
-            "tuned": np.array([choice]),
-            "tuned_complexity": np.array([_complexity(solvers[index], model)]),
-        }
+        complexity = (_path(problem.estimator, data) or [np.nan])[model]
+        fit.records = {"tuned": np.array([choice]), "tuned_complexity": np.array([float(complexity)])}
         return fit
 
-    def _final_fit(self, solver: Solver, context: Context) -> Fit:
-        if self.refit:
-            return solver.full
-        return solver.fit(solver.training_set(self.by.split(solver.data, _splitting(context)), 0))
+    def _choose(self, badness: Array, se: Array) -> int:
+        """Among candidates listed from simplest to most flexible."""
+        if np.isnan(badness).all():
+            raise NotApplicable("the tuning method gives no estimate for any candidate")
+        if self.rule == "one_se" and np.isnan(se[np.nanargmin(badness)]):
+            raise NotApplicable("the one-SE rule needs a tuning method that gives standard errors")
+        return int(choose(badness, se, np.arange(len(se)), np.zeros(len(se)), self.rule))
 
     def _expanded(self) -> list[Any]:
         given = self.estimator
@@ -109,16 +117,14 @@ class Tuned(Estimator):
         return [with_settings(candidate, point) for candidate in candidates for point in points]
 
 
-def choose(badness: Array, se: Array, rule: str) -> int:
-    """Among candidates listed from simplest to most flexible."""
-    if np.isnan(badness).all():
-        raise NotApplicable("the tuning method gives no estimate for any candidate")
-    best = int(np.nanargmin(badness))
-    if rule == "one_se" and np.isnan(se[best]):
-        raise NotApplicable("the one-SE rule needs a tuning method that gives standard errors")
-    # Rounding must not break a tie between counts of errors.
-    slack = se[best] if rule == "one_se" else 0.0
-    return int(np.argmax(badness <= badness[best] + slack + 1e-12 * abs(badness[best])))
+def _responses(estimator: Estimator) -> frozenset[str]:
+    return estimator.responses | ({"two classes"} if estimator.responses & {"classes", "numeric"} else set())
+
+
+def _offers(estimator: Estimator) -> frozenset[str]:
+    return estimator.offers | (
+        {"mean"} if "probability" in estimator.offers or not estimator.classifier else set()
+    )
 
 
 def _splitting(context: Context) -> np.random.Generator:
@@ -126,14 +132,13 @@ def _splitting(context: Context) -> np.random.Generator:
     return np.random.default_rng(context.seed)
 
 
-def _simplest_first(estimator: Estimator, p: int) -> Array:
-    order = np.argsort(estimator.path(p) or [0])
-    return order if estimator.flexibility_rises else order[::-1]
+def _path(estimator: Estimator, data: Data) -> Sequence[Any] | None:
+    return estimator.path(1) and estimator.path(data.X.shape[1])
 
 
-def _complexity(solver: Solver, model: int) -> float:
-    path = solver.estimator.path(solver.data.X.shape[1])
-    return np.nan if path is None else float(path[model])
+def _simplest_first(estimator: Estimator, data: Data) -> Array:
+    order = np.argsort(_path(estimator, data) or [0])
+    return order[::-1] if estimator.flexibility.get(str(estimator.path_setting)) == "falls" else order
 
 
 def _one_model(path: Fit, model: int) -> Fit:
@@ -144,7 +149,7 @@ def _one_model(path: Fit, model: int) -> Fit:
         kind = LogitFit if isinstance(path, LogitFit) else LinearFit
         fit = kind(path.center, path.level[one], path.coef[one])
     fit.support = None if path.support is None else path.support[one]
-    fit.notes = [Tally(note.name, note.counts[one]) for note in path.notes if isinstance(note, Tally)]
+    fit.incidents = Incidents(counts={name: counts[one] for name, counts in path.incidents.counts.items()})
     return fit
 
 

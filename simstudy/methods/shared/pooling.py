@@ -12,7 +12,7 @@ from simstudy.core.problem import Problem, Values
 from simstudy.core.splits import SplitBatch
 from simstudy.jit import kernel
 
-_UNDEFINED = "the metric is undefined in every split"
+_UNDEFINED = 'the metric is undefined in every split; if each has a single row, try aggregate="pooled"'
 
 
 def check_aggregate(aggregate: str | None) -> None:
@@ -23,11 +23,11 @@ def check_aggregate(aggregate: str | None) -> None:
 def interval(problem: Problem, estimate: Array, se: Array, df: float | Array | None = None) -> Values:
     """Normal bounds, or Student's on `df` degrees of freedom; for a comparison, also the p-value."""
     if df is None and not problem.paired:
-        return _bounds(estimate, se, problem.request.z)
+        return _bounds(estimate, se, problem.reporting.z)
     from scipy.special import stdtr, stdtrit
 
     freedom = np.inf if df is None else df
-    quantile = problem.request.z if df is None else np.asarray(stdtrit(df, 0.5 + problem.level / 2))
+    quantile = problem.reporting.z if df is None else np.asarray(stdtrit(df, 0.5 + problem.level / 2))
     values = _bounds(estimate, se, quantile)
     if problem.paired:
         with np.errstate(all="ignore"):
@@ -47,7 +47,9 @@ def mean_interval(problem: Problem, losses: Array, clusters: Array | None = None
     if clusters is None:
         # Plain numbers cost a cheap replicate much less than arrays of one.
         estimate, se = _mean_and_se(losses, 0) if len(losses) == 1 else _means_and_ses(losses)
-        return interval(problem, estimate, se) if problem.paired else _bounds(estimate, se, problem.request.z)
+        return (
+            interval(problem, estimate, se) if problem.paired else _bounds(estimate, se, problem.reporting.z)
+        )
     estimate, se, count = mean_by_cluster(losses, clusters)
     return interval(problem, estimate, se, count - 1)
 
@@ -60,7 +62,7 @@ def held_out_once(
         return held_out(problem, [splits], clusters, aggregate)
     losses = problem.losses(splits)
     values = mean_interval(problem, losses, None if clusters is None else clusters[splits.test])
-    if problem.request.keep:
+    if problem.reporting.keep:
         record = _Record(problem)
         record.add(splits, losses)
         values |= record.kept()
@@ -74,7 +76,7 @@ def held_out(
     if aggregate == "per_split" or (aggregate is None and not problem.pointwise):
         scores = np.concatenate([problem.scores(batch) for batch in batches], axis=1)
         return over_splits(problem, scores) | (
-            {"fold_error": scores} if "fold_error" in problem.request.keep else {}
+            {"fold_error": scores} if "fold_error" in problem.reporting.keep else {}
         )
     if not problem.pointwise:
         return over_splits(problem, problem.pooled_score(list(batches))[:, None], spread=False)
@@ -128,7 +130,7 @@ class _Record:
     """The losses by row, and whatever else `keep` lists."""
 
     def __init__(self, problem: Problem) -> None:
-        self.problem, self.keep = problem, problem.request.keep
+        self.problem, self.keep = problem, problem.reporting.keep
         self.losses, self.predictions = RowMeans(problem.n), RowMeans(problem.n)
         self.fold_errors: list[Array] = []
 
@@ -139,7 +141,7 @@ class _Record:
         if "prediction" in self.keep and not self.problem.paired:
             output = self.problem.output
             with self.problem.revisiting():
-                predictions = self.problem.solver.predict(splits, "mean" if output == "density" else output)
+                predictions = self.problem.predictions(splits, "mean" if output == "density" else output)
             if predictions.ndim == 2 and not np.iscomplexobj(predictions):
                 self.predictions.add(splits.test, predictions)
 

@@ -1,15 +1,31 @@
 """The units that a scheme deals into splits: single rows, or groups of rows that must stay together."""
 
 from functools import lru_cache
+from typing import get_args
 
 import numpy as np
 
+from simstudy import checks
 from simstudy.core.data import Array, Data
+from simstudy.core.method import Method, Unit
 from simstudy.core.splits import SplitBatch
 from simstudy.errors import NotApplicable
 from simstudy.jit import kernel
+from simstudy.methods.shared.pooling import check_aggregate
 
-UNITS = ("row", "group")
+
+class Resampling(Method):
+    """A method that deals rows, or groups of them, into splits at random. See `KFold` for the settings."""
+
+    unit: Unit
+
+    def __post_init__(self) -> None:
+        checks.choice("unit", self.unit, get_args(Unit))
+        check_aggregate(vars(self).get("aggregate"))
+
+    @property
+    def uses_groups(self) -> bool:
+        return self.unit == "group"
 
 
 class Units:
@@ -27,9 +43,9 @@ class Units:
 
     @classmethod
     def of(cls, data: Data, unit: str) -> "Units":
-        """Inside `Tuned`, the column `origin` ties together the copies of a row and the rows of a group."""
+        """Inside `Tuned`, even "row" keeps together the copies of a row and the rows of a group."""
         if unit == "row":
-            return cls(len(data.y), data.columns.get("origin"))
+            return cls(len(data.y), data.together)
         if data.groups is None:
             raise NotApplicable('unit="group" needs data with groups')
         return cls(len(data.y), data.groups)
@@ -37,7 +53,7 @@ class Units:
     @classmethod
     def in_time(cls, data: Data) -> "Units":
         """Moments in time: the column `time`, or else the order of the rows."""
-        return cls(len(data.y), data.columns.get("time", data.columns.get("origin")))
+        return cls(len(data.y), data.columns.get("time", data.together))
 
     def require(self, least: int, why: str) -> None:
         if self.count < least:
@@ -50,7 +66,9 @@ class Units:
             return splits
         test, edges = join_blocks(self.members, self.starts, splits.test)
         counts = None if splits.counts is None else np.ascontiguousarray(splits.counts[:, self.codes])
-        return SplitBatch(len(self.codes), test, edges[splits.starts], counts)
+        rows = SplitBatch(len(self.codes), test, edges[splits.starts], counts)
+        rows.in_units = True
+        return rows
 
     def totals(self, splits: SplitBatch, values: Array) -> tuple[Array, Array]:
         """For splits of units and values by tested row: each tested unit's total and number of rows."""

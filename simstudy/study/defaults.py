@@ -7,15 +7,16 @@ import numpy as np
 from simstudy import estimators as models
 from simstudy import methods as schemes
 from simstudy.core.data import Data
+from simstudy.core.method import Unit
 
 
 def estimators(data: Data) -> dict[str, Any]:
     """A baseline that ignores the inputs, then linear models from strongly to lightly penalised."""
     n, p = data.X.shape
     spread = float(np.median(data.X.var(axis=0))) or 1.0
-    if data.classes > 2:
+    if data.response.classes > 2:
         return {"majority": models.Majority(), "lda": models.LDA()}
-    if data.classes == 2:
+    if data.response.classes == 2:
         logistic = models.Logistic(C=_rounded(np.geomspace(0.1, 1e4, 6) / (n * spread)))
         return {"majority": models.Majority(), "logistic": logistic, "lda": models.LDA()}
     steepest = float(np.abs((data.y - data.y.mean()) @ data.X).max()) / n or 1.0
@@ -31,7 +32,8 @@ def methods(data: Data) -> dict[str, Any]:
     if data.groups is None and data.time is not None:
         moments = len(np.unique(data.time))
         return {"rolling": schemes.RollingOrigin(horizon=max(1, moments // 20))}
-    unit, count = ("row", len(data)) if data.groups is None else ("group", len(np.unique(data.groups)))
+    unit: Unit = "row" if data.groups is None else "group"
+    count = len(data) if data.groups is None else len(np.unique(data.groups))
     chosen: dict[str, Any] = {"kfold": schemes.KFold(max(2, min(10, count)), unit=unit)}
     if count >= 20 and data.X.size <= 20_000:
         chosen["nested"] = schemes.NestedCV(repeats=50, unit=unit)

@@ -1,0 +1,183 @@
+"""Any object with `fit` and `predict` as an `Estimator`."""
+
+import copy
+import zlib
+from typing import Any
+
+import numpy as np
+
+from simstudy.core.data import Array, Data
+from simstudy.core.estimator import Context, Estimator
+from simstudy.core.fit import Fit
+from simstudy.core.result import Incidents
+from simstudy.core.table import Table
+from simstudy.errors import InputError, NotApplicable
+from simstudy.generators import keyed
+from simstudy.losses import Output
+from simstudy.settings import parameters
+
+
+class Plain(Estimator):
+    """Fits a fresh copy of `prototype` to each training set, as a numeric matrix with coded classes."""
+
+    def __init__(self, prototype: Any) -> None:
+        self.prototype, self.flexibility = prototype, getattr(prototype, "flexibility", {})
+        methods = {"probability": "predict_proba", "density": "log_density"}
+        self.offers = frozenset(output for output, name in methods.items() if hasattr(prototype, name))
+        probable = "probability" in self.offers
+        self.responses = frozenset({"classes"} if probable else {"numeric", "complex", "classes"})
+        if isinstance(prototype, Estimator) and type(prototype).train is not Estimator.train:
+            self.responses, self.offers = prototype.responses, prototype.offers
+        elif "density" in self.offers and not probable:
+            self.offers |= {"class density"}
+        #: By keyword of `fit`, the column that it takes.
+        self.routes = {name: name for name in list(parameters(prototype.fit))[2:]}
+        self.columns_used = frozenset(self.routes.values())
+        self.unseeded = unseeded(getattr(prototype, "__dict__", {}))
+
+    def check(self, data: Data) -> None:
+        """Missing values are its own affair."""
+        self.inputs(data.take(np.arange(1)))
+
+    def noise_variance(self, data: Data) -> float:
+        if isinstance(self.prototype, Estimator):
+            return self.prototype.noise_variance(data)
+        return super().noise_variance(data)
+
+    def train(self, data: Data, context: Context) -> Fit:
+        if self.classifier and (data.y == data.y[0]).all():
+            return OneClassFit(int(data.y[0]), data.response.classes)
+        # Keyed by content, a fit is the same whoever asks for it, and independent of the other splits' fits.
+        has_numbers = not isinstance(data.inputs, Table) or (data.inputs.is_frame and not data.inputs.levels)
+        return self.fitted(
+            data,
+            zlib.crc32(data.y.tobytes() + (data.X[:, :1].tobytes() if has_numbers else b""), context.seed),
+        )
+
+    def fitted(self, data: Data, seed: int) -> Fit:
+        return PlainFit(self, data, seed)
+
+    def fresh_copy(self, seed: int) -> Any:
+        """A `random_state` left at None is set."""
+        model = copy.deepcopy(self.prototype)
+        for index, name in enumerate(self.unseeded):
+            setattr(model, name, (seed + index) % 2**31)
+        return model
+
+    def inputs(self, data: Data) -> Any:
+        return data.X.copy()
+
+
+def unseeded(settings: dict[str, Any]) -> list[str]:
+    return [name for name, value in settings.items() if name.endswith("random_state") and value is None]
+
+
+class OneClassFit(Fit):
+    """What a classifier learns from a single class, where many would raise."""
+
+    incidents = Incidents(counts={"separated_fits": np.ones(1)})
+
+    def __init__(self, code: int, classes: int) -> None:
+        self.value = np.float64(code) if classes == 2 else np.eye(classes)[code]
+
+    def predict(self, X: Array) -> Array:
+        return np.full((1, len(X), *self.value.shape), self.value)
+
+    def output(self, data: Data, output: Output) -> Array:
+        return self.data.response.convert(self.predict(data.y), output)
+
+
+class PlainFit(Fit):
+    """`shown` is what the model was given for each code of a class; by default the code itself."""
+
+    gaussian = False
+
+    def __init__(self, estimator: Plain, data: Data, seed: int, shown: Array | None = None) -> None:
+        self.estimator, self.data, self.seed, self.shown = estimator, data, seed, shown
+        self.model, y = (
+            estimator.fresh_copy(seed),
+            data.y.astype(int if estimator.classifier else data.y.dtype),
+        )
+        columns = {
+            key: data.columns[name].copy() for key, name in estimator.routes.items() if name in data.columns
+        }
+        self._call(0, "fit", data, y if shown is None else shown[y], **columns)
+        df = getattr(self.model, "df", None)
+        self.df = None if df is None else np.array([df() if callable(df) else df], dtype=float)
+
+    def predict(self, X: Array) -> Array:
+        return self.output(Data(X, np.zeros(len(X))), "mean")
+
+    def output(self, data: Data, output: Output) -> Array:
+        if output == "density":
+            return self._column("log_density", data, data.y.copy())
+        response = self.data.response
+        if response.classes and output != "label" and "probability" in self.estimator.offers:
+            return self._probabilities(data)
+        if output == "score" and hasattr(self.model, "decision_function"):
+            flipped = self.shown is not None and self.shown[0] > self.shown[1]
+            return self._column("decision_function", data) * (-1 if flipped else 1)
+        if self.shown is not None:
+            return self._codes(self._answer("predict", data))[None].astype(float)
+        values = self._column("predict", data)
+        if output != "label" or response.classes == 2:
+            return response.convert(values, output) if output == "label" else values
+        if (values != np.round(values)).any():
+            raise NotApplicable("with more than two classes, predict must give their codes")
+        return values
+
+    def parameter_count(self) -> Array | None:
+        """Only a normal density, whose log is a line in the squared residual, has a variance beyond `df`."""
+        if self.df is None or self.data.response.classes or "density" not in self.estimator.offers:
+            return self.df
+        squares = np.abs(self.data.y - self.output(self.data, "mean")[0]) ** 2
+        with np.errstate(all="ignore"):
+            normal = np.corrcoef(squares, self.output(self.data, "density")[0])[0, 1] < -1 + 1e-9
+        return super().parameter_count() if normal else self.df
+
+    def _call(self, purpose: int, method: str, data: Data, *arguments: Any, **keywords: Any) -> Any:
+        with keyed(2 * self.seed + purpose):
+            return getattr(self.model, method)(self.estimator.inputs(data), *arguments, **keywords)
+
+    def _answer(self, method: str, data: Data, *arguments: Any) -> Array:
+        answer = np.asarray(self._call(1, method, data, *arguments))
+        if answer.shape not in ((len(data),), (len(data), 1)):
+            raise InputError(
+                f"{method} must give one value for each of {len(data)} rows; got shape {answer.shape}"
+            )
+        return answer.ravel()
+
+    def _column(self, method: str, data: Data, *arguments: Any) -> Array:
+        answer = self._answer(method, data, *arguments)
+        if np.isnan(answer).any():
+            raise InputError(f"{method} gave NaN")
+        return np.ascontiguousarray(answer[None], dtype=complex if answer.dtype.kind == "c" else float)
+
+    def _codes(self, labels: Any) -> Array:
+        if self.shown is None:
+            return np.asarray(labels, dtype=int)
+        matches = np.asarray(labels)[:, None] == self.shown
+        if not matches.any(axis=1).all():
+            raise InputError(f"a classifier must predict the labels that it was given, {self.shown.tolist()}")
+        return np.asarray(matches.argmax(axis=1))
+
+    def _probabilities(self, data: Data) -> Array:
+        if not hasattr(self.model, "predict_proba"):
+            raise NotApplicable("this loss needs probabilities, which this estimator lacks")
+        given, classes = (
+            np.asarray(self._call(1, "predict_proba", data), dtype=float),
+            self.data.response.classes,
+        )
+        if given.ndim == 1:
+            given = np.column_stack([1 - given, given])
+        labels = getattr(self.model, "classes_", None)
+        if labels is None:
+            codes = np.arange(classes) if given.shape[-1] == classes else np.unique(self.data.y).astype(int)
+            labels = codes if self.shown is None else np.sort(self.shown[codes])
+        if given.shape != (len(data), len(labels)) or not (np.abs(given - 0.5) <= 0.5 + 1e-6).all():
+            raise InputError(
+                f"predict_proba must give {len(data)} by {len(labels)} probabilities; got shape {given.shape}"
+            )
+        probabilities = np.zeros((1, len(data), classes))
+        probabilities[0][:, self._codes(labels)] = given
+        return probabilities if classes > 2 else np.ascontiguousarray(probabilities[..., 1])

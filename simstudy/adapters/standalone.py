@@ -1,0 +1,175 @@
+"""The built-in estimators on their own, and inside scikit-learn."""
+
+import copy
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from simstudy.adapters.data import Readers, read, response_of
+from simstudy.core.data import Array, Data
+from simstudy.core.estimator import Context, Estimator
+from simstudy.core.fit import Fit, LinearFit
+from simstudy.core.table import Table
+from simstudy.errors import InputError, NotApplicable
+from simstudy.losses import LOG, SQUARED, ZERO_ONE, Loss
+from simstudy.responses import NUMERIC, Classes
+from simstudy.settings import settings_of, with_settings
+
+
+class Standalone(Estimator):
+    """Gives an estimator with `train` scikit-learn's interface. For a path, the models are the last axis."""
+
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, **columns: Any) -> Self:
+        """Fit to inputs and a response, with further columns as for `Data`, and return the estimator."""
+        # scikit-learn expects classes in sorted order, whatever the order of a categorical.
+        data = Data(X, y, sample_weight=sample_weight, **columns)
+        self._training = data.changed(declared="classes") if isinstance(data.declared, tuple) else data
+        self._fits: dict[bool, Fit] = {}
+        self._fitted(self.classifier)
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """The predicted class of each row if the response is labels, else the fitted mean."""
+        fit = self._fitted(self.classifier)
+        if not self.classifier and self._training.y.dtype.kind in "fc" and fit.data.response.classes <= 2:
+            return self._public(fit.output(self._new(X), "mean"))
+        return self._public(fit.data.response.as_given(fit.output(self._new(X), "label")))
+
+    @property
+    def predict_proba(self) -> Callable[[Any], Array]:
+        """`predict_proba(X)` gives rows by `classes_`. An estimator without probabilities lacks it."""
+        if "probability" not in self.offers:
+            raise AttributeError(f"{type(self).__name__} gives no probabilities")
+
+        def predict_proba(X: Any) -> Array:
+            share = self._fitted(True).output(self._new(X), "probability")
+            return self._public(share if share.ndim == 3 else np.stack([1 - share, share], axis=2))
+
+        return predict_proba
+
+    def log_density(self, X: Any, y: ArrayLike) -> Array:
+        """For each row, that of a normal law around the fitted mean, with the residuals' variance."""
+        fit = self._fitted(False)
+        fit.data.response.output_for(LOG, self)
+        return self._public(fit.output(self._new(X).changed(y=Data(X, y).y), "density"))
+
+    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """As in scikit-learn: the accuracy of a classifier, or R² of a regression."""
+        from sklearn.metrics import accuracy_score, r2_score
+
+        score = accuracy_score if self.classifier else r2_score
+        return float(score(y, self.predict(X), sample_weight=sample_weight))
+
+    def smoother_matrix(self, X: Any) -> Array:
+        """M such that the fitted values at `X` are M y."""
+        if not self.linear_smoother:
+            raise NotApplicable(f"{type(self).__name__} is not a linear smoother")
+        data = read(Data(X, np.zeros(np.shape(X)[0])), NUMERIC)
+        matrices = self.solver(data, Context()).respond(np.eye(len(data)), "mean").values.transpose(0, 2, 1)
+        return self._public(matrices)
+
+    @property
+    def df(self) -> Array | None:
+        """The degrees of freedom of the fit, with the intercept."""
+        df = self._fitted(self.classifier).df
+        return None if df is None else self._public(df)
+
+    @property
+    def coef_(self) -> Array:
+        """The coefficients of a linear model. As in scikit-learn, a single classifier has one row of them."""
+        coef = self._linear().coef
+        return coef.copy() if self.classifier and self.path(1) is None else self._public(coef.copy())
+
+    @property
+    def intercept_(self) -> Array:
+        """The intercept of a linear model."""
+        intercept = self._linear().intercept
+        return intercept if self.classifier else self._public(intercept)
+
+    @property
+    def classes_(self) -> Array:
+        """The labels of the training set, sorted."""
+        response = self._fitted(True).data.response if "probability" in self.offers else None
+        if not isinstance(response, Classes):
+            raise AttributeError(f"{type(self).__name__} was not fitted to classes")
+        return response.labels
+
+    @property
+    def n_features_in_(self) -> int:
+        return int(self._fitted(self.classifier).data.table.shape[1])
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The settings; with `deep`, also those of nested components, as `estimator__alpha`."""
+        settings = settings_of(self)
+        nested = {name: x for name, x in settings.items() if deep and hasattr(x, "get_params")}
+        return settings | {
+            f"{name}__{key}": x for name in nested for key, x in nested[name].get_params().items()
+        }
+
+    def set_params(self, **settings: Any) -> Self:
+        """Change settings in place, with their checks, and return the estimator."""
+        changed = with_settings(self, settings)
+        self.__dict__ = vars(changed)
+        return self
+
+    def state(self) -> dict[str, Any]:
+        return {"fit": self._training} if self.__sklearn_is_fitted__() else {}
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_fits")
+
+    def __sklearn_clone__(self) -> Self:
+        clone = copy.copy(self)
+        clone.__dict__ = copy.deepcopy(
+            {x: y for x, y in vars(self).items() if x not in ("_fits", "_training")}
+        )
+        return clone
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import ClassifierTags, RegressorTags, Tags, TargetTags
+
+        if self.classifier:
+            return Tags(
+                "classifier",
+                TargetTags(True),
+                classifier_tags=ClassifierTags(multi_class="classes" in self.responses),
+            )
+        return Tags("regressor", TargetTags(True), regressor_tags=RegressorTags())
+
+    def _fitted(self, as_classes: bool) -> Fit:
+        """Neighbours may be asked for the mean of whole numbers, or for the probability of each."""
+        if not self.__sklearn_is_fitted__():
+            raise AttributeError(f"{type(self).__name__} has not been fitted: call fit(X, y) first")
+        if as_classes not in self._fits:
+            data = read(self._training, response_of(self._training, Readers(classes=as_classes)))
+            loss: Loss = ZERO_ONE if data.response.classes else SQUARED
+            data.response.output_for(loss, self)
+            self.check(data)
+            fit = self.solver(data, Context()).full
+            for reason in fit.incidents.reasons.values() if self.classifier or self.path(1) is None else ():
+                raise NotApplicable(reason.text)
+            self._fits[as_classes] = fit
+        return self._fits[as_classes]
+
+    def _linear(self) -> LinearFit:
+        if not isinstance(fit := self._fitted(self.classifier), LinearFit):
+            raise AttributeError(f"{type(self).__name__} is not a linear model of the inputs")
+        return fit
+
+    def _new(self, X: Any) -> Data:
+        data, training = Data(X, np.zeros(np.shape(X)[0])), self._training
+        if isinstance(data.inputs, Table) and isinstance(training.inputs, Table):
+            if training.inputs.is_frame and data.inputs.is_frame and list(data.table) != list(training.table):
+                raise InputError(
+                    f"X has the columns {list(data.table)} but the fit has {list(training.table)}"
+                )
+            data = data.changed(inputs=data.inputs.like(training.inputs))
+        if data.X.shape[1] != training.X.shape[1]:
+            raise InputError(f"X has {data.X.shape[1]} features but the fit has {training.X.shape[1]}")
+        return data
+
+    def _public(self, values: Array) -> Array:
+        single: Array = values[0]
+        return single if self.path(1) is None else np.moveaxis(values, 0, -1)

@@ -1,0 +1,70 @@
+"""What a fit, a solver or a method returns: values, and what befell each model on the way."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+#: Numbers or arrays by name. An array has one entry per model along its first axis.
+Values = dict[str, Any]
+
+
+class Status(IntEnum):
+    OK = 0
+    FAILED = 1
+    NOT_APPLICABLE = 2
+    NOT_RUN = 3
+
+
+class Reason(NamedTuple):
+    text: str
+    status: Status = Status.NOT_APPLICABLE
+
+
+@dataclass(frozen=True, slots=True)
+class Incidents:
+    """By model, why it has no value; and by name, events counted per model, such as "separated_fits"."""
+
+    reasons: Mapping[int, Reason] = field(default_factory=dict)
+    counts: Mapping[str, Any] = field(default_factory=dict)
+
+    def __add__(self, other: "Incidents") -> "Incidents":
+        """A model keeps its first reason, and counts add up."""
+        if self is NONE or other is NONE:
+            return other if self is NONE else self
+        counts = {
+            name: self.counts.get(name, 0) + other.counts.get(name, 0)
+            for name in {**self.counts, **other.counts}
+        }
+        return Incidents({**other.reasons, **self.reasons}, counts)
+
+    def uncounted(self) -> "Incidents":
+        return Incidents(self.reasons) if self.reasons else NONE
+
+
+NONE = Incidents()
+
+
+def undefined(models: ArrayLike, text: str, status: Status = Status.NOT_APPLICABLE) -> Incidents:
+    """For the models where the mask is true."""
+    marked = np.flatnonzero(models).tolist()
+    return Incidents(dict.fromkeys(marked, Reason(text, status))) if marked else NONE
+
+
+class Result(NamedTuple):
+    """`values` is an array or `Values`."""
+
+    values: Any
+    incidents: Incidents = NONE
+
+    def blanked(self) -> Values:
+        """Named values with the counts, and NaN for every model that is undefined in any of the fits."""
+        values, incidents = dict(self.values), self.incidents
+        gaps = [model for model, reason in incidents.reasons.items() if reason.status != Status.OK]
+        for name in values.keys() - {"undefined_splits"} if gaps else ():
+            values[name] = np.array(values[name], dtype=float, ndmin=1)
+            values[name][gaps] = np.nan
+        return {**values, **incidents.counts}

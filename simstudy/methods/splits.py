@@ -1,0 +1,76 @@
+"""Cross-validation on splits that the user supplies."""
+
+from dataclasses import dataclass
+from typing import Any, get_args
+
+import numpy as np
+
+from simstudy import checks
+from simstudy.adapters.splitters import is_splitter, pairs_from, unit_of
+from simstudy.core.method import Aggregate, Method, Unit
+from simstudy.core.problem import Problem, Values
+from simstudy.core.splits import row_indices
+from simstudy.errors import InputError, NotApplicable, SettingError
+from simstudy.methods.shared.pooling import check_aggregate, held_out
+from simstudy.methods.shared.units import Units
+from simstudy.settings import describe
+
+
+@dataclass
+class Splits(Method):
+    """Cross-validation on given splits.
+
+    Args:
+        cv: A scikit-learn splitter, or a list of training and test indices. A splitter gets the data's
+            `groups`, and a `random_state` left at None comes from the study's stream.
+        unit: "group" takes the standard error by cluster, and "row" by row. By default it follows what the
+            splitter declares. One of your own needs it if the data have groups.
+        aggregate: As for `KFold`.
+    """
+
+    cv: Any
+    unit: Unit | None = None
+    aggregate: Aggregate = None
+
+    def __post_init__(self) -> None:
+        check_aggregate(self.aggregate)
+        if self.unit is not None:
+            checks.choice("unit", self.unit, get_args(Unit))
+        if not is_splitter(self.cv):
+            self.cv = checks.each("cv", self.cv, _pair)
+
+    @property
+    def uses_groups(self) -> bool:
+        return True
+
+    def scheme(self) -> Any:
+        return None if isinstance(self.cv, list) else describe(self.cv)
+
+    def check(self, n: int) -> None:
+        try:
+            for train, test in self.cv if isinstance(self.cv, list) else ():
+                row_indices(train, n, "training"), row_indices(test, n, "test")
+        except InputError as error:
+            raise NotApplicable(str(error)) from None
+
+    def estimate(self, problem: Problem, rng: np.random.Generator) -> Values:
+        listed = isinstance(self.cv, list)
+        unit = self.unit or ("row" if listed else unit_of(self.cv))
+        if unit is None and problem.data.groups is not None:
+            raise InputError(
+                f"{type(self.cv).__name__} does not say whether it keeps groups together. "
+                'Give Splits unit="group" if it does, and unit="row" if not'
+            )
+        pairs = self.cv if listed else pairs_from(self.cv, problem.data, rng)
+        return held_out(
+            problem, problem.batches(pairs), Units.of(problem.data, unit or "row").codes, self.aggregate
+        )
+
+
+def _pair(key: str, pair: Any) -> tuple[Any, Any]:
+    rows = list(pair) if checks.is_list(pair) else []
+    if len(rows) != 2 or not all(map(checks.is_list, rows)):
+        raise SettingError(
+            key, pair, "must be a scikit-learn splitter, or a list of (train, test) index pairs"
+        )
+    return np.asarray(rows[0]), np.asarray(rows[1])

@@ -1,0 +1,6 @@
+"""The built-in kinds of response."""
+
+from simstudy.responses.classes import BINARY, Classes
+from simstudy.responses.numbers import COMPLEX, COUNTS, NUMERIC
+
+__all__ = ["BINARY", "COMPLEX", "COUNTS", "NUMERIC", "Classes"]

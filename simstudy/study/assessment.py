@@ -1,0 +1,193 @@
+"""Estimates of prediction error for one real data set."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from simstudy import checks
+from simstudy.adapters.data import Readers, read, response_of
+from simstudy.adapters.losses import as_loss
+from simstudy.core.data import Array, Data, ResponseName, require_present
+from simstudy.core.dgp import DGP
+from simstudy.core.estimator import Estimator
+from simstudy.core.problem import Reporting
+from simstudy.core.response import Response
+from simstudy.core.table import Table
+from simstudy.engine.job import Job
+from simstudy.errors import InputError, NotApplicable, SettingError, suggest
+from simstudy.losses import SQUARED, ZERO_ONE
+from simstudy.responses import BINARY, Classes
+from simstudy.settings import describe
+from simstudy.study import defaults
+from simstudy.study.catalog import Catalog
+from simstudy.study.cell import StudyCell
+from simstudy.study.design import Design, entries
+from simstudy.study.study import reporting_for, with_structure
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+def assess(
+    X: Any,
+    y: Any,
+    estimators: Mapping[str, Any] | None = None,
+    methods: Mapping[str, Any] | None = None,
+    loss: Any = None,
+    seed: int = 0,
+    level: float = 0.9,
+    groups: Any = None,
+    time: Any = None,
+    comparisons: Mapping[str, Sequence[str]] | None = None,
+    keep: Sequence[str] = (),
+    *,
+    response: ResponseName | Response | None = None,
+    positive: Any = None,
+    sample_weight: Any = None,
+    event: Any = None,
+) -> "xr.Dataset":
+    """Apply every method to every estimator, on one real data set.
+
+    The splits depend only on `seed`, the number of rows, and any groups, time or strata.
+
+    Args:
+        X, y, response, groups, time, sample_weight: As for `Data`.
+        estimators, methods: As for `Study`; by default a few that suit the data.
+        loss: As for `Study`; by default "zero_one" for classes, and "squared" otherwise.
+        seed, level, comparisons, keep: As for `Study`.
+        positive: Which of two classes is the positive one; by default the later in order.
+        event: Refused, as censored times are not supported.
+
+    Returns:
+        The results of a study, without truths or replicates. For classes, the attribute `classes` lists the
+        labels as JSON, and `positive` names the positive one of two.
+
+    Example:
+        >>> X = np.random.default_rng(0).random((40, 2))
+        >>> assess(X, X[:, 0] > 0.5).attrs["positive"]
+        'True'
+    """
+    given = Data(X, y, response=response, groups=groups, time=time, sample_weight=sample_weight, event=event)
+    named = [] if estimators is None else entries("estimators", estimators)
+    data, loss = _read(_tidied(given), [entry.estimator for entry in named], loss, positive)
+    if estimators is None:
+        data.require_complete()
+        named = entries("estimators", estimators := defaults.estimators(data))
+    methods = defaults.methods(data) if methods is None else methods
+    design = Design({}, _Given(data), named, entries("methods", methods))
+    if not design.methods:
+        raise InputError("methods must name at least one method")
+    _require_used(design, data)
+    config = {"estimators": estimators, "methods": methods, "comparisons": comparisons, "rows": len(data)}
+    attrs = {"level": level, "config": json.dumps(describe(config, rows=False))}
+    if isinstance(data.response, Classes):
+        labels = data.response.labels.tolist()
+        attrs |= {"classes": json.dumps(labels, default=str)} | (
+            {"positive": str(labels[1])} if len(labels) == 2 else {}
+        )
+    job = _Assessment(
+        design, Catalog([design], loss, comparisons), reporting_for(level, keep), checks.whole("seed", seed)
+    )
+    return job.run(n_jobs=1, attrs=attrs).isel(replicate=0, drop=True)
+
+
+class _Given(DGP):
+    def __init__(self, data: Data) -> None:
+        self._data, self.n = data, len(data)
+
+    def sample(self, rng: np.random.Generator, n: int) -> Data:
+        return self._data
+
+    def stream_settings(self) -> dict[str, int]:
+        return {"n": self.n}
+
+
+@dataclass
+class _Assessment(Job):
+    """A study of one cell and one replicate, without truths."""
+
+    design: Design
+    catalog: Catalog
+    reporting: Reporting
+    seed: int
+    replicates: int = 1
+
+    def cells(self, seed: int | str) -> list[StudyCell]:
+        return [
+            StudyCell(self.design, self.catalog, seed, self.reporting, with_structure([], self.reporting))
+        ]
+
+    def frame(self) -> "xr.Dataset":
+        import xarray as xr
+
+        return xr.Dataset(coords=self.catalog.coordinates())
+
+
+def _tidied(data: Data) -> Data:
+    """These are all the rows there are, so a level that none of them has needs no indicator."""
+    if len(data) < 2:
+        raise InputError(f"at least 2 rows are needed; got {len(data)}")
+    ranks = {name: _ranks(name, data.columns[name]) for name in ("groups", "time") if name in data.columns}
+    inputs = data.inputs.with_used_levels() if isinstance(data.inputs, Table) else data.inputs
+    return data.changed(inputs=inputs, columns={**data.columns, **ranks})
+
+
+def _ranks(name: str, values: Array) -> Array:
+    import pandas as pd
+
+    if values.size != len(values):
+        raise InputError(f"{name} must be one column; got shape {values.shape}")
+    require_present(name, values := values.ravel())
+    if name == "time" and isinstance(values[0], str):
+        raise InputError(
+            f"time holds text such as {str(values[0])!r}, which has no order in time: give numbers or dates"
+        )
+    return np.asarray(pd.factorize(values, sort=True)[0])
+
+
+def _read(data: Data, estimators: list[Estimator], loss: Any, positive: Any) -> tuple[Data, Any]:
+    """The data with their response settled, and the loss, whose default follows the response."""
+    require_present("y", data.y)
+    losses = [] if loss is None else list(map(as_loss, loss if checks.is_list(loss) else [loss]))
+    readers, undeclared = Readers.of(estimators, losses), data.declared is None
+    if positive is not None or (not estimators and not losses and len(np.unique(data.y)) == 2):
+        readers = Readers(classes=True)
+    response = response_of(data, readers)
+    if response.classes and (data.y == data.y[0]).all() and not (undeclared and response is BINARY):
+        raise InputError(f"y has the single class {data.y.tolist()[0]!r}")
+    # Zeros and ones are also numbers, on which a regression and a classifier share the squared loss.
+    numbers = not response.classes or (
+        undeclared and response is BINARY and not all(x.classifier for x in estimators)
+    )
+    if positive is not None:
+        labels = response.labels.tolist() if isinstance(response, Classes) else []
+        places = [at for at, label in enumerate(labels) if positive in (label, str(label))]
+        if len(labels) != 2 or not places:
+            raise SettingError(
+                "positive", positive, f"must be one of two classes; {suggest(positive, labels)}"
+            )
+        response = Classes([labels[1 - places[0]], labels[places[0]]])
+    return read(data, response), (SQUARED if numbers else ZERO_ONE) if loss is None else loss
+
+
+def _require_used(design: Design, data: Data) -> None:
+    """Refuse inputs that no estimator can fit, and groups that would leak into training sets unnoticed."""
+    refusals = []
+    for entry in design.estimators:
+        try:
+            entry.estimator.check(data)
+        except (InputError, NotApplicable) as error:
+            refusals.append(error)
+    if len(refusals) == len(design.estimators) and isinstance(refusals[0], InputError):
+        raise refusals[0]
+    uses = [entry.method.uses_groups for entry in design.methods]
+    if data.groups is None and any(vars(entry.method).get("unit") == "group" for entry in design.methods):
+        raise InputError('a method has unit="group", but no groups were given')
+    tuning = any("groups" in entry.estimator.columns_used for entry in design.estimators)
+    if data.groups is not None and False in uses and not (any(uses) or tuning):
+        raise InputError(
+            'groups were given, but every method splits by row: set unit="group", or leave out groups'
+        )

@@ -8,6 +8,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from itertools import groupby
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any, NamedTuple
@@ -223,10 +224,15 @@ class Store(Memory):
 
     def chosen(self, key: str) -> Iterator[tuple[Entry, list[Span]]]:
         """The entries that `records` reads, and for a provisional one the replicates that it stands for."""
-        covered, reached = self.covered(key), 0
-        entries = sorted(self.usable(key), key=lambda entry: (entry.start, -entry.stop))
-        for entry in entries:
-            if not entry.provisional and entry.stop > reached:
+        # The earliest work counts, so that later runs do not change what stands behind earlier results.
+        entries = sorted(self.usable(key), key=lambda x: (self.sources[x.source].time, x.source, x.start))
+        covered: list[Span] = []
+        final, reached = [], 0
+        for _, group in groupby((x for x in entries if not x.provisional), lambda entry: entry.source):
+            final += (added := [x for x in group if spans.without([(x.start, x.stop)], covered)])
+            covered = spans.merged(covered + [(x.start, x.stop) for x in added])
+        for entry in sorted(final, key=lambda entry: (entry.start, -entry.stop)):
+            if entry.stop > reached:
                 reached = entry.stop
                 yield entry, []
         for entry in entries:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from simstudy.core.problem import Problem as Problem
     from simstudy.core.response import Response as Response
     from simstudy.core.splits import SplitBatch as SplitBatch
+    from simstudy.errors import InputError as InputError
     from simstudy.errors import NotApplicable as NotApplicable
     from simstudy.loading import load as load
     from simstudy.loading import load_cells as load_cells
@@ -43,6 +44,7 @@ _HOMES = {
     "Response": "core.response",
     "Law": "core.law",
     "Loss": "losses",
+    "InputError": "errors",
     "NotApplicable": "errors",
     "Study": "study",
     "assess": "study.assessment",

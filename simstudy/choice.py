@@ -37,4 +37,4 @@ def choose(badness: Array, se: Array, ranks: Array, families: Array, rule: Rule)
     if rule == "min":
         return best
     slack = np.take_along_axis(se, best[..., None], -1)
-    return simplest_within(badness, slack, ranks, families == families[best][..., None])
+    return simplest_within(badness, slack, ranks, families == families[best[..., None]])

@@ -11,6 +11,7 @@ from simstudy.adapters.data import Readers
 from simstudy.adapters.dgps import AdaptedDGP
 from simstudy.adapters.estimators import as_estimator
 from simstudy.adapters.losses import as_loss
+from simstudy.adapters.methods import as_method
 from simstudy.core.data import Data
 from simstudy.core.dgp import DGP
 from simstudy.core.estimator import Context
@@ -24,7 +25,11 @@ from simstudy.study import Study
 
 
 def discover() -> dict[str, list[type]]:
-    """The built-in classes of each kind."""
+    """The built-in components.
+
+    Returns:
+        Their classes, under "dgp", "estimator" and "method".
+    """
     modules = {"dgp": dgps, "estimator": estimators, "method": methods}
     return {kind: [getattr(module, name) for name in module.__all__] for kind, module in modules.items()}
 
@@ -32,12 +37,15 @@ def discover() -> dict[str, list[type]]:
 def check(component: Any, dgp: Any = None, loss: Any = "squared") -> None:
     """Raise an `AssertionError` that names the first rule that the component breaks.
 
-    An estimator or method is tried on data from `dgp`, by default small linear or logistic data.
+    Args:
+        component: A DGP, an estimator or a method.
+        dgp: What an estimator or method is tried on; by default small linear or logistic data.
+        loss: What it is tried under.
     """
     cloudpickle.loads(cloudpickle.dumps(component))
     if hasattr(component, "sample"):
         check_dgp(component)
-    elif hasattr(component, "estimate"):
+    elif hasattr(component, "estimate") or hasattr(component, "select"):
         check_method(component, dgp or dgps.Linear(40, 3), loss)
     else:
         default = dgps.Logistic(60, 3, [1.0]) if as_estimator(component).classifier else dgps.Linear(40, 3)
@@ -86,6 +94,10 @@ def check_estimator(candidate: Any, dgp: Any, loss: Any = "squared") -> None:
 def check_method(method: Any, dgp: Any, loss: Any = "squared") -> None:
     models = {"path": estimators.FirstColumns([1, 2]), "alone": estimators.OLS([0, 1]), "looped": _Looped()}
     results = _results(dgp, models, method, loss)
+    if as_method(method).chooses:
+        again = _results(dgp, models, copy.deepcopy(method), loss)
+        _require(results["chosen"].equals(again["chosen"]), "all randomness must come from rng")
+        return
     again = _results(dgp, {"alone": models["alone"]}, copy.deepcopy(method), loss)
     alone = results["estimate"].sel(model="alone").values
     _require(np.array_equal(alone, again["estimate"].sel(model="alone")), "all randomness must come from rng")

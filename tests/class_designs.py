@@ -38,7 +38,7 @@ def centre(X, X_new):
 
 def answered(estimator, X, y, pairs):
     """The fast path's means, and its count of separated fits per model."""
-    means, incidents = solver(estimator, X, y).means(SplitBatch.of(len(y), pairs))
+    means, incidents = solver(estimator, X, y, response="classes").means(SplitBatch.of(len(y), pairs))
     return means, sum(incidents.counts.values())
 
 

@@ -33,13 +33,14 @@ def data_of(X, y, **declared):
     return read(data, response_of(data, Readers()))
 
 
-def solver(estimator, X, y):
-    return estimator.solver(data_of(X, y), Context())
+def solver(estimator, X, y, **declared):
+    return estimator.solver(data_of(X, y, **declared), Context())
 
 
 def fast(estimator, X, y, pairs, output="mean"):
     """Models by tested rows, as a study computes them."""
-    return solver(estimator, X, y).predict(SplitBatch.of(len(y), pairs), output).values
+    response = "classes" if output in ("label", "probability") else None
+    return solver(estimator, X, y, response=response).predict(SplitBatch.of(len(y), pairs), output).values
 
 
 def refitted(predict, X, y, pairs):

@@ -49,8 +49,7 @@ class Scorer(Metric):
             scorer,
             name or re.sub(r"make_scorer\((\w+).*", r"\1", repr(scorer), flags=re.DOTALL),
         )
-        self.needs, self._takes = self._needs(), dict[Any, bool]()
-        self._weighted = not np.isnan(self._tried(np.arange(2), weights=np.ones(4)))
+        self.needs, self._manners = self._needs(), dict[Any, tuple[Array | None, bool]]()
 
     @cached_property
     def least_rows(self) -> int:  # type: ignore[override]
@@ -59,20 +58,22 @@ class Scorer(Metric):
         return 1 if np.isclose(np.mean(alone), self._tried(np.arange(2))) else 2
 
     def at(self, data: Data, rows: Any = slice(None)) -> Self:
-        weights = (
-            data.columns["sample_weight"][rows]
-            if self._weighted and "sample_weight" in data.columns
-            else None
-        )
         labels = data.response.labels if isinstance(data.response, Classes) else None
-        if labels is not None and len(labels) == 2:
-            # The user's own labels, unless it takes 1 for the positive class and they are text.
-            if (key := tuple(labels)) not in self._takes:
-                self._takes[key] = not np.isnan(self._tried(labels)) or np.isnan(self._tried(np.arange(2)))
-            labels = labels if self._takes[key] else np.arange(2)
+        if (key := None if labels is None else tuple(labels)) not in self._manners:
+            self._manners[key] = self._manner(labels)
+        labels, weighted = self._manners[key]
+        weights = data.columns.get("sample_weight") if weighted else None
         bound = copy.copy(self)
-        bound.function = partial(self._score, labels, weights)
+        bound.function = partial(self._score, labels, None if weights is None else weights[rows])
         return bound
+
+    def _manner(self, labels: Array | None) -> tuple[Array | None, bool]:
+        """The labels to show it, the user's unless it takes only 0 and 1; and whether it takes weights."""
+        pair = np.arange(2) if labels is None else labels[:2]
+        if np.isnan(self._tried(pair)) and not np.isnan(self._tried(np.arange(2))):
+            pair = np.arange(2)
+        weighted = np.isnan(self._tried(pair)) or not np.isnan(self._tried(pair, weights=np.ones(4)))
+        return pair if labels is not None and len(labels) == 2 else labels, bool(weighted)
 
     def _score(self, labels: Array | None, weights: Array | None, y: Array, prediction: Array) -> float:
         from simstudy.adapters.stand_in import StandIn
@@ -97,14 +98,12 @@ class Scorer(Metric):
         return np.nan
 
     def _needs(self) -> Needs:
-        from simstudy.adapters.stand_in import StandIn
+        from simstudy.adapters.stand_in import Listener
 
-        asks = []
-        for needs, method in _METHODS.items():
-            model = StandIn(method, np.array([0.0, 1.0]), np.arange(2))
-            with suppress(Exception), warnings.catch_warnings(action="ignore"):
-                self.scorer(model, None, np.arange(2))
-            asks += [needs] if model.was_asked else []
+        model = Listener()
+        with suppress(Exception):
+            self.scorer(model, None, np.arange(2))
+        asks = [needs for needs, method in _METHODS.items() if method in model.sought]
         if not asks or asks == ["score"]:
             raise SettingError("loss", self.scorer, "must score what predict or predict_proba gives")
         return asks[0]

@@ -8,14 +8,24 @@ from sklearn.base import BaseEstimator
 from simstudy.core.data import Array
 
 
+class Listener(BaseEstimator):  # type: ignore[misc]
+    """It has no methods, and notes the names of those that were looked for."""
+
+    def __init__(self) -> None:
+        self.sought: list[str] = []
+
+    def __getattr__(self, name: str) -> Any:
+        self.sought.append(name)
+        raise AttributeError(name)
+
+
 class StandIn(BaseEstimator):  # type: ignore[misc]
     """It has one `method`, which gives `prediction` in scikit-learn's form. A regression has no `labels`."""
 
     def __init__(self, method: str, prediction: Array, labels: Array | None) -> None:
-        self.was_asked, self.labels = False, labels
+        self.labels = labels
 
         def answer(X: Any) -> Array:
-            self.was_asked = True
             if labels is None or method == "predict":
                 is_code = labels is not None and (prediction == np.round(prediction)).all()
                 return labels[prediction.astype(int)] if labels is not None and is_code else prediction

@@ -78,8 +78,8 @@ def _incidents(results: xr.Dataset, prefix: str, each: bool) -> Iterator[pd.Data
     ):
         if not marked.any():
             continue
-        found = np.nonzero(marked.values)
-        rows = pd.DataFrame(dict(zip(status.dims, found, strict=True)) | {"message": codes.values[found]})
+        rows = pd.DataFrame(np.argwhere(marked.values), columns=list(status.dims))
+        rows["message"] = codes.values[marked.values]
         if each or "replicate" not in status.dims:
             rows["count"] = 1
         else:

@@ -21,10 +21,10 @@ def file(tmp_path):
 def test_rows_are_drawn_uniformly_with_their_responses(file):
     dgp = dgps.Population(file, "sold", 3, drop=["town"])
     data = dgp.sample(np.random.default_rng(0), 10_000)
-    rows, counts = np.unique(np.column_stack([data.X, data.y]), axis=0, return_counts=True)
+    rows, counts = np.unique(np.column_stack([data.X, data.y == "yes"]), axis=0, return_counts=True)
     assert rows.tolist() == [[1.5, 0], [2.5, 1], [3.5, 1], [4.5, 0], [5.5, 0]]
     assert np.abs(counts - 2000).max() < 4 * 40
-    assert (len(dgp.population()), data.classes, dgp.conditional(data)) == (5, 2, None)
+    assert (len(dgp.population()), dgp.conditional(data)) == (5, None)
 
 
 def test_the_file_is_read_once_and_again_after_a_change(file, monkeypatch):

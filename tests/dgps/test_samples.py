@@ -114,7 +114,7 @@ def test_balanced_classes_have_their_counts_in_random_order(rng):
 def test_three_classes_have_their_means_and_posterior(rng):
     dgp = dgps.GaussianClasses(10, 5, classes=3, separation=1, active=4, priors=[0.2, 0.3, 0.5])
     data = dgp.sample(rng, 50_000)
-    assert data.classes == 3
+    assert data.response.classes == 3
     assert_mean(data.X[data.y == 2], [0.5, 0.5, 0.5, 0.5, 0])
     law, guess = dgp.conditional(data), special.softmax(data.X[None, :, :3], axis=2)
     for loss in (BRIER, LOG):

@@ -76,6 +76,7 @@ def check(dgp, make_fit, losses):
     rng = np.random.default_rng(0)
     training = dgp.sample(rng, dgp.n)
     fit, test = make_fit(training), dgp.test_sample(rng, SIZE, training)
+    fit.data = training
     for loss in losses:
         predictions = fit.output(test, loss.needs)
         plain = loss(test.y, predictions)
@@ -169,6 +170,7 @@ def test_a_constant_half_is_class_zero_and_a_missing_model_stays_missing(dgp):
     rng = np.random.default_rng(0)
     fit = LinearFit(np.zeros(dgp.p), np.array([0.5, np.nan]), np.array([[0.0], [np.nan]]).repeat(dgp.p, 1))
     training = dgp.sample(rng, dgp.n)
+    fit.data = training
     error = dgp.true_error(fit, ZERO_ONE, training)
     assert_mean(dgp.test_sample(rng, 50_000, training).y, error[0])
     assert np.isnan(error[1])
@@ -182,6 +184,7 @@ def test_no_closed_form_is_claimed_for_unknown_fits_or_losses(dgp):
 
     training = dgp.sample(np.random.default_rng(0), dgp.n)
     fit = linear_fits(training)
+    fit.data = training
     assert dgp.true_error(fit, Pointwise(lambda y, m: (y - m) ** 4), training) is None
     assert dgp.true_error(fit, BRIER, training) is None
     assert dgp.true_error(Clipped(fit.center, fit.level, fit.coef), SQUARED, training) is None

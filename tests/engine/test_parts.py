@@ -4,6 +4,7 @@ import numpy as np
 import xarray as xr
 
 import simstudy as ss
+from simstudy.core.result import Result, undefined
 from simstudy.engine.job import Job
 from simstudy.engine.work import Cell, Part
 
@@ -11,7 +12,7 @@ from simstudy.engine.work import Cell, Part
 def path(replicate):
     outcome = {"estimate": [replicate, np.nan if replicate == 1 else -replicate], "df": 3}
     outcome["fold_error"] = np.ones((2, 2 + replicate % 2))
-    return outcome | ({"status": [2, 0], "message": ["no df", ""]} if replicate == 2 else {})
+    return Result(outcome, undefined([replicate == 2, False], "no df"))
 
 
 class Known(Cell):

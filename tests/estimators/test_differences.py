@@ -40,7 +40,9 @@ def test_row_order_and_bootstrap_copies_do_not_matter(p):
     order = np.argsort(y)
     assert variance(X[order], y[order]) == pytest.approx(variance(X, y))
     copies = np.repeat(np.arange(50), rng.integers(1, 4, 50))
-    assert variance(X[copies], y[copies], origin=copies) == pytest.approx(variance(X, y))
+    assert difference_variance(data_of(X, y).take(copies).changed(copy_ids=copies)) == pytest.approx(
+        variance(X, y)
+    )
 
 
 def test_without_varying_inputs_it_is_the_sample_variance():

@@ -99,7 +99,7 @@ def test_df_is_the_divergence_of_the_fitted_values(kind):
     X, y = design(kind, np.random.default_rng(0))
     solver = GroupLasso(ALPHAS, labels(X.shape[1])).solver(data_of(X, y), Context())
     nudges = 1e-5 * np.eye(len(y))
-    jacobian = (solver.means_for(y + nudges) - solver.means_for(y - nudges)) / 2e-5
+    jacobian = (solver.means_for(y + nudges).values - solver.means_for(y - nudges).values) / 2e-5
     np.testing.assert_allclose(solver.full.df, np.trace(jacobian, axis1=1, axis2=2), atol=1e-4)
 
 

@@ -114,7 +114,7 @@ def test_what_it_refuses():
     with pytest.raises(SettingError, match="at most 5"):
         Harmonics(CANDIDATES, 6)
     for X, response, size, reason in [
-        (t, y.real, 1, "complex response"),
+        (t, y.real, 1, "not take a numeric response"),
         (np.hstack([t, t]), y, 1, "one input"),
         (t / 3, y, 1, "whole steps"),
         (t, y, 5, "too few times"),

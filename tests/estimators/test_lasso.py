@@ -80,7 +80,7 @@ def test_a_negligible_penalty_on_nearly_collinear_inputs(kind):
     for name, pairs in split_kinds(rng, 40).items():
         expected = refitted(by_duality(alphas), X, y, pairs[:3])
         assert_close(fast(Lasso(alphas), X, y, pairs[:3]), expected, y, 1e-6, name)
-    [flipped] = Lasso(alphas).solver(data_of(X, y), Context()).means_for(y[None, ::-1]).swapaxes(0, 1)
+    [flipped] = Lasso(alphas).solver(data_of(X, y), Context()).means_for(y[None, ::-1]).values.swapaxes(0, 1)
     assert_close(flipped, np.array(by_duality(alphas)(X, y[::-1], X)), y, 1e-6)
 
 
@@ -90,7 +90,7 @@ def test_a_model_that_is_not_found_is_a_failure(monkeypatch):
     fit = (
         Lasso([1e-9, 0.1]).solver(data_of(weak_design("twins", rng), rng.standard_normal(40)), Context()).full
     )
-    assert [(gap.model, gap.failed) for gap in fit.notes] == [(0, True)]
+    assert {at: why.status for at, why in fit.incidents.reasons.items()} == {0: 1}
     assert np.isnan(fit.df).tolist() == np.isnan(fit.level).tolist() == [True, False]
 
 
@@ -99,7 +99,9 @@ def test_new_responses_equal_refitting():
     X, y = design("wide", rng)
     responses = y + rng.standard_normal((4, len(y)))
     expected = np.stack([by_duality(ALPHAS)(X, each, X) for each in responses], axis=1)
-    assert_close(Lasso(ALPHAS).solver(data_of(X, y), Context()).means_for(responses), expected, y, 1e-8)
+    assert_close(
+        Lasso(ALPHAS).solver(data_of(X, y), Context()).means_for(responses).values, expected, y, 1e-8
+    )
 
 
 def test_matches_scikit_learn():

@@ -49,7 +49,7 @@ def test_refits_to_new_responses():
     rng = np.random.default_rng(1)
     X, y = design("binary", rng)
     responses = np.vstack([rng.random((6, len(y))) < np.linspace(0, 1, 6)[:, None], X[:, 0]])
-    means = LDA().solver(data_of(X, y), Context()).means_for(responses)
+    means = LDA().solver(data_of(X, y), Context()).means_for(responses).values
     np.testing.assert_allclose(means[0], [by_distances(2)(X, each, X)[0] for each in responses], atol=1e-8)
 
 

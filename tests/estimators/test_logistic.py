@@ -98,7 +98,7 @@ def test_refits_to_new_responses(kind):
     rng = np.random.default_rng(1)
     X, y = design(kind, rng)
     responses = (rng.random((20, len(y))) < np.linspace(0, 1, 20)[:, None]).astype(float)
-    means = Logistic([1.0, np.inf]).solver(data_of(X, y), Context()).means_for(responses)
+    means = Logistic([1.0, np.inf]).solver(data_of(X, y), Context()).means_for(responses).values
     expected = [[by_newton(C)(X, each, X) for each in responses] for C in (1.0, np.inf)]
     np.testing.assert_allclose(means, expected, rtol=0, atol=1e-6)
 
@@ -169,5 +169,5 @@ def test_ridge_df_is_the_trace_of_the_hat_matrix():
 def test_bad_input_is_named():
     with pytest.raises(SettingError, match="above 0"):
         Logistic(C=0)
-    with pytest.raises(NotApplicable, match="two classes"):
+    with pytest.raises(NotApplicable, match="a response of 3 classes"):
         Logistic().fit(np.arange(6.0), [0, 1, 2, 0, 1, 2])

@@ -72,7 +72,7 @@ def test_refits_to_new_responses():
     rng = np.random.default_rng(1)
     X, y = design("wide", rng)
     responses = (rng.random((9, len(y))) < np.linspace(0, 1, 9)[:, None]).astype(float)
-    means = LogisticLasso(ALPHAS, True).solver(data_of(X, y), Context()).means_for(responses)
+    means = LogisticLasso(ALPHAS, True).solver(data_of(X, y), Context()).means_for(responses).values
     expected = np.stack([certified(ALPHAS, True)(X, each, X) for each in responses], axis=1)
     np.testing.assert_allclose(means, expected, rtol=0, atol=1e-6)
 

@@ -35,4 +35,6 @@ def test_a_tie_goes_to_the_lowest_class(y):
 
 def test_refits_to_new_responses():
     solver = Majority().solver(data_of(np.zeros(4), [0, 1, 1, 1]), Context())
-    assert solver.means_for(np.array([[0.0, 0, 0, 1], [1, 1, 1, 1]])).tolist() == [[[0.25] * 4, [1.0] * 4]]
+    assert solver.means_for(np.array([[0.0, 0, 0, 1], [1, 1, 1, 1]])).values.tolist() == [
+        [[0.25] * 4, [1.0] * 4]
+    ]

@@ -42,7 +42,7 @@ def inputs(kind, rng):
 
 def held_out(estimator, X, y, classes, pairs):
     solver = estimator.solver(data_of(X, y, classes=classes), Context())
-    return solver.means(SplitBatch.of(len(y), pairs)), solver.take_notes()
+    return solver.means(SplitBatch.of(len(y), pairs))
 
 
 @pytest.mark.parametrize("classes", [0, 2, 3])
@@ -61,7 +61,7 @@ def test_fast_path_and_plain_fit_equal_sorting(kind, classes):
             expected = refitted(by_sorting(ks, classes), X, y, pairs[:20])
             means, gaps = held_out(KNN(ks), X, y, classes, pairs[:20])
             np.testing.assert_allclose(means, expected, atol=1e-12, err_msg=name)
-            assert {gap.model for gap in gaps} == set(np.nonzero(np.isnan(expected))[0])
+            assert set(gaps.reasons) == set(np.nonzero(np.isnan(expected))[0])
             first = refitted(plain(KNN(ks), classes), X, y, pairs[:1])
             np.testing.assert_allclose(first, expected[:, : first.shape[1]], atol=1e-12, err_msg=name)
 

@@ -71,9 +71,9 @@ def test_an_order_beyond_the_lags_is_a_gap_every_time_it_is_asked_for():
     data = data_of(rng.standard_normal((20, 2)), rng.standard_normal(20))
     solver = AR([1, 3, 2]).solver(data, Context())
     for pairs in split_kinds(rng, 20).values():
-        means = solver.predict(SplitBatch.of(20, pairs), "mean")
+        means, incidents = solver.predict(SplitBatch.of(20, pairs), "mean")
         assert np.isnan(means).mean(axis=1).tolist() == [0, 1, 0]
-        assert {note.model for note in solver.take_notes()} == {1}
+        assert set(incidents.reasons) == {1}
     with pytest.raises(NotApplicable, match="needs 3 inputs"):
         AR(3).fit(data.X, data.y)
     with pytest.raises(SettingError, match="order=-1"):

@@ -84,5 +84,5 @@ def test_it_passes_on_the_path_and_support_but_no_df():
     assert fit.df is None
     np.testing.assert_allclose(fit.predict(X).T, FirstColumns().fit(X[:, [2, 8]], y).predict(X[:, [2, 8]]))
     changed = with_settings(Screened(Ridge(), 99), {"estimator": {"alpha": [1, 2]}})
-    assert not changed.flexibility_rises
+    assert changed.flexibility["alpha"] == "falls"
     np.testing.assert_allclose(changed.fit(X, y).predict(X), Ridge([1, 2]).fit(X, y).predict(X))

@@ -102,7 +102,7 @@ def test_new_responses_equal_refitting(selector, candidates):
     X, y = design("duplicates", rng)
     responses = y + rng.standard_normal((19, len(y)))
     expected = np.stack([by_brute_force(candidates)(X, each, X) for each in responses], axis=1)
-    assert_close(selector().solver(data_of(X, y), Context()).means_for(responses), expected, y, 1e-8)
+    assert_close(selector().solver(data_of(X, y), Context()).means_for(responses).values, expected, y, 1e-8)
 
 
 @pytest.mark.parametrize(
@@ -127,10 +127,10 @@ def test_matches_leaps(selector, five, rss):
 def test_sizes_past_the_rank_are_gaps(selector):
     X, y = design("duplicates", np.random.default_rng(0))
     solver = selector([9, 2, 4, 5]).solver(data_of(X, y), Context())
-    assert [(gap.model, gap.failed) for gap in solver.full.notes] == [(0, False), (3, False)]
+    assert {at: why.status for at, why in solver.full.incidents.reasons.items()} == {0: 2, 3: 2}
     np.testing.assert_array_equal(solver.full.df, [np.nan, 3, 5, np.nan])
-    solver.means(SplitBatch.of(30, [([0, 1, 2, 2, 3], [5])]))
-    assert [gap.model for gap in solver.notes] == [0, 2, 3]
+    means = solver.means(SplitBatch.of(30, [([0, 1, 2, 2, 3], [5])]))
+    assert sorted(means.incidents.reasons) == [0, 2, 3]
     with pytest.raises(NotApplicable, match="too few"):
         selector(5).fit(X, y)
 

@@ -93,15 +93,17 @@ def test_the_covariance_penalty_of_any_estimator_defaults_to_least_squares_noise
 @pytest.mark.parametrize("y", [np.sign(noisy), np.array([3, 4, 8])[thirds]])
 def test_a_classifier_or_a_loss_on_classes_does_not_recode_a_regression(y):
     models, losses = OLS | {"lda": estimators.LDA()}, ["zero_one", "squared"]
-    both = ss.assess(X, y, models, LOO, losses, comparisons={"gap": ["ols", "lda"]}).sel(loss="squared")
-    assert both["estimate"][0].item() == ss.assess(X, y, OLS, LOO)["estimate"].item()
-    assert both["status"].sel(model="gap") == 2
+    with pytest.raises(ss.InputError, match='response="classes" or response="numeric"'):
+        ss.assess(X, y, models, LOO, losses)
+    both = ss.assess(X, y, models, LOO, losses, response="numeric", comparisons={"gap": ["ols", "lda"]})
+    assert both["estimate"][0, 0, 1].item() == ss.assess(X, y, OLS, LOO)["estimate"].item()
+    assert (both["status"].sel(model=["lda", "gap"]) == 2).all()
 
 
 @pytest.mark.parametrize("y", [thirds, thirds + 1, np.array(list("abc"))[thirds]])
 def test_neighbours_give_probabilities_of_three_classes(y):
     chosen = {"apparent": methods.Apparent(), "aic": methods.AIC(), "cp": methods.Cp()}
-    results = ss.assess(X, y, {"knn": estimators.KNN(5)}, chosen, "log").squeeze()
+    results = ss.assess(X, y, {"knn": estimators.KNN(5)}, chosen, "log", response="classes").squeeze()
     nearest = np.argsort(((X[:, None] - X) ** 2).sum(axis=2), axis=1)[:, :5]
     assert results["estimate"][0] == pytest.approx(-np.log((y[nearest] == y[:, None]).mean(axis=1)).mean())
     assert list(results["status"]) == [0, 2, 2]
@@ -114,17 +116,27 @@ def test_nothing_regresses_on_the_codes_of_three_classes():
     assert results["status"].values.tolist() == [[2, 2], [2, 0]]
 
 
-class OneOrTwo:
+class OneOrTwo(ss.DGP):
     n = 4
+
+    def __init__(self, first=1):
+        self.first = first
+
+    def stream_settings(self):
+        return {}
 
     def sample(self, rng, n):
         X = rng.standard_normal((5 * n, 1))
-        return ss.Data(X, 1 + (X[:, 0] > rng.standard_normal(5 * n)))
+        return ss.Data(X, self.first + (X[:, 0] > rng.standard_normal(5 * n)))
 
 
 def test_n_need_not_count_rows_and_brier_is_not_doubled():
-    results = run(OneOrTwo(), {"lda": estimators.LDA()}, {"cv": methods.KFold(10)}, loss=["log", "brier"])
-    assert list(results["status"]) == [0, 2]
+    one, zero = (
+        run(OneOrTwo(first), {"lda": estimators.LDA()}, {"cv": methods.KFold(10)}, loss=["log", "brier"])
+        for first in (1, 0)
+    )
+    assert list(one["status"]) == [0, 0]
+    np.testing.assert_array_equal(one["estimate"], zero["estimate"])
 
 
 def test_an_undefined_metric_or_a_complex_response_is_no_failure():

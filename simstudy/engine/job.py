@@ -54,36 +54,41 @@ class Job(ABC):
         scheduler: str | None = None,
         client: Any = None,
         time_limit: float | str | None = None,
+        timeout: float | str | None = None,
         progress: bool | None = None,
         attrs: Mapping[str, Any] | None = None,
         collect: bool = True,
     ) -> "xr.Dataset":
         """Compute what is missing and return the results, which depend on none of these arguments.
 
-        n_jobs: processes; by default the cores allotted. With 1, everything runs in this process.
+        n_jobs: processes; by default those of `joblib.parallel_config`, or else the cores allotted.
+            With 1, everything runs in this process, or in one worker under `time_limit` or `timeout`.
         output: a folder for `results.nc`, which makes the run resumable. None keeps it in memory.
         store: the folder of the work, by default `output/store`. Several outputs may share one.
         shards, shard: compute only this share, counted from 0, and do not collect.
         backend, scheduler, client: "dask", with a scheduler's address or a `distributed.Client`.
         time_limit: seconds, or text such as "12h", after which to save and return what exists.
             The attribute `missing` is then above 0, and no `results.nc` is written.
+        timeout: seconds, or such text, after which one part of one replicate fails. The next run tries it
+            again. Compiling and importing do not count.
         progress: False for silence, True for a summary even of a run that stores nothing and has no failures.
         attrs: further attributes for the results.
         collect: False stores the work and returns only coordinates and attributes; see `load_cells`.
 
         Ctrl-C and SIGTERM save the work, then raise `KeyboardInterrupt` and `SystemExit(143)`.
         """
-        paths = [None if path is None else Path(path) for path in (output, store)]
+        output, store = (None if path is None else Path(path) for path in (output, store))
         options = Options(
             n_jobs,
-            paths[0],
-            paths[1],
+            output,
+            store,
             shards,
             shard,
             backend,
             scheduler,
             client,
             time_limit,
+            timeout,
             progress,
             collect,
         )

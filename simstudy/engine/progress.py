@@ -23,6 +23,10 @@ def amount(size: float) -> str:
     return f"{size / 1e3:.1f} kB"
 
 
+def place(part: str, cell: str, replicate: int) -> str:
+    return ", ".join(filter(None, [part, cell, f"replicate {replicate}"]))
+
+
 def say(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
 
@@ -33,41 +37,42 @@ class Progress:
     def __init__(self, shown: bool) -> None:
         self._began = time.monotonic()
         self._due = _QUIET_SECONDS if shown else float("inf")
-        self._bar: Any = None
+        self._bar = _bar() if shown and (sys.stderr.isatty() or "ipykernel" in sys.modules) else None
 
-    def update(self, done: int, total: int, seconds_left: Callable[[], float]) -> None:
+    def update(
+        self, done: int, total: int, seconds_left: Callable[[], float], note: Callable[[], str] = str
+    ) -> None:
         elapsed = time.monotonic() - self._began
         if elapsed < self._due:
             return
         # The first results also pay for imports and compilation, so they say little about the rest.
         settled = done >= total / 50 or (done and elapsed >= _WARM_UP_SECONDS)
         left = f"about {duration(seconds_left())} left" if settled else "starting"
-        if self._bar is None and (sys.stderr.isatty() or "ipykernel" in sys.modules):
-            self._bar = _start_bar(total)
         if self._bar is None:
-            say(f"{done / total:.0%} done after {duration(elapsed)}, {left}")
+            say(f"{done / total:.0%} done after {duration(elapsed)}, {left}{note()}")
             self._due = elapsed + min(max(5, elapsed / 4), 600)
         else:
-            self._bar.update(self._bar.task_ids[0], completed=done, description=left, refresh=True)
-            self._due = elapsed + 0.2
+            self._bar.update(self._bar.task_ids[0], completed=done, total=total, description=left + note())
+            self._bar.start()
+            self._bar.refresh()
 
     def close(self) -> None:
-        if self._bar is not None:
+        if self._bar is not None and self._bar.live.is_started:
             self._bar.stop()
 
 
-def _start_bar(total: int) -> Any:
+def _bar() -> Any:
+    """Made before any replicate runs, as importing rich draws from Python's global generator."""
     from rich import progress
     from rich.console import Console
 
     bar = progress.Progress(
         progress.BarColumn(),
         progress.TaskProgressColumn(),
-        progress.TextColumn("{task.description}"),
+        progress.TextColumn("{task.description}", markup=False),
         console=Console(stderr=True),
         auto_refresh=False,
         transient=True,
     )
-    bar.add_task("", total=total)
-    bar.start()
+    bar.add_task("")
     return bar

@@ -4,11 +4,11 @@ import itertools
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 
-from simstudy.engine.run.blocks import Block, Done
+from simstudy.engine.run.blocks import DRAW, Block, Done
 from simstudy.engine.store.spans import Span
 
-#: Long enough to hide the cost of handing a block to a worker, short enough to end together.
-BLOCK_SECONDS = 0.25
+#: A block that takes longer has a replicate that is slow in itself.
+SLOW_SECONDS = 2
 #: Outcomes wait as Python objects until their block ends, so their number is bounded: to stay in cache,
 #: or with workers, to which every block is a message, only in memory.
 _MOST_OUTCOMES = 2500, 20_000
@@ -40,7 +40,7 @@ class Backlog:
         self._turns = deque(self._waiting)
         self.total = self.left = sum(self._left.values())
         #: Seconds per part-replicate, by cell and for the latest block.
-        self._costs: dict[int, float] = {}
+        self.costs: dict[int, float] = {}
         self._latest_cost = 0.0
         #: Seconds and part-replicates by cell, older blocks counting less.
         self._timings: dict[int, tuple[float, float]] = {}
@@ -48,15 +48,15 @@ class Backlog:
     def __bool__(self) -> bool:
         return bool(self._turns)
 
-    def take(self, workers: int, most: int | None = None) -> Block:
+    def take(self, seconds: float, workers: int, most: int | None) -> Block:
+        """A block that should take less than `seconds`. One that runs out of time comes back."""
         cell = self._turns.popleft()
         block = self._waiting[cell].popleft()
-        size = min(most or block.size, max(1, _MOST_OUTCOMES[workers > 1] // len(block.parts)))
-        if workers > 1:  # a block that runs out of time comes back, but meanwhile others could idle
-            cost = self._costs.get(cell, self._latest_cost) * len(block.parts)
-            # Blocks shrink near the end, so that the workers finish together.
-            seconds = min(0.8 * BLOCK_SECONDS, max(0.02, self.left * self._latest_cost / (6 * workers)))
-            size = min(size, max(1, int(seconds / cost)) if cost else 1)
+        cost = self.costs.get(cell, self._latest_cost) * len(block.parts)
+        # Blocks shrink near the end, so that the workers finish together.
+        seconds = min(0.8 * seconds, max(0.02, self.left * self._latest_cost / (6 * workers)))
+        room = min(_MOST_OUTCOMES[workers > 1] / len(block.parts), seconds / cost if cost else 1)
+        size = min(most or block.size, max(1, int(room)))
         if size < block.size:
             self._waiting[cell].appendleft(block._replace(start=block.start + size))
             block = block._replace(stop=block.start + size)
@@ -68,7 +68,7 @@ class Backlog:
         waiting = self._waiting[block.cell]
         if not waiting:
             self._turns.append(block.cell)
-        elif not block.deaths and waiting[0] == block._replace(start=block.stop, stop=waiting[0].stop):
+        elif not block.suspect and waiting[0] == block._replace(start=block.stop, stop=waiting[0].stop):
             block = block._replace(stop=waiting.popleft().stop)
         waiting.appendleft(block)
 
@@ -77,28 +77,26 @@ class Backlog:
         self.left -= count
         self._left[block.cell] -= count
         # The very first block pays for imports and loading compiled code, unless it is slow in itself.
-        if done.seconds > (8 * BLOCK_SECONDS if self.left + count == self.total else 0):
+        if done.seconds > (SLOW_SECONDS if self.left + count == self.total else 0):
             seconds, timed = self._timings.get(block.cell, (0.0, 0.0))
             seconds, timed = self._timings[block.cell] = 0.8 * seconds + done.seconds, 0.8 * timed + count
-            self._costs[block.cell] = self._latest_cost = seconds / timed
+            self.costs[block.cell] = self._latest_cost = seconds / timed
         if done.stop < block.stop:
             self.give_back(block._replace(start=done.stop))
 
-    def narrow_down(self, block: Block) -> bool:
-        """Queue a block whose worker died, in pieces. False if it is the culprit."""
-        if block.is_culprit_if_it_dies:
-            return False
-        again = block._replace(deaths=block.deaths + 1)
-        if block.size > 1:
-            edges = sorted({block.start + block.size * piece // 16 for piece in range(17)})
-            pieces = [again._replace(start=start, stop=stop) for start, stop in itertools.pairwise(edges)]
-        else:
-            pieces = [again._replace(parts=(part,)) for part in block.parts]
-        for piece in reversed(pieces):
-            self.give_back(piece)
-        return True
+    def single_out(self, block: Block, replicate: int, part: int) -> Block:
+        """Give back all of a block but one part of one replicate, or all its parts for the `DRAW`."""
+        culprit = Block(block.cell, block.parts if part == DRAW else (part,), replicate, replicate + 1)
+        for rest in (
+            Block(block.cell, block.parts, replicate + 1, block.stop),
+            culprit._replace(parts=tuple(each for each in block.parts if each not in culprit.parts)),
+            Block(block.cell, block.parts, block.start, replicate),
+        ):
+            if rest.size and rest.parts:
+                self.give_back(rest)
+        return culprit
 
     def seconds_left(self) -> float:
         """On one core."""
-        usual = sum(self._costs.values()) / max(1, len(self._costs))
-        return sum(left * self._costs.get(cell, usual) for cell, left in self._left.items())
+        usual = sum(self.costs.values()) / max(1, len(self.costs))
+        return sum(left * self.costs.get(cell, usual) for cell, left in self._left.items())

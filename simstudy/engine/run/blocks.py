@@ -17,6 +17,16 @@ _NOT_ABOUT_A_REPLICATE = (DeprecationWarning, PendingDeprecationWarning, ImportW
 #: What sets the generators for a replicate: before a part, by its index, or under None before the draw.
 Rekeys = Mapping[int | None, Callable[[int], None]]
 
+#: Whole numbers that others may read: the cell, replicate and part in hand, the count of blocks begun, and
+#: the milliseconds spent on compiling and importing. The cell may be `IDLE`, and the part `DRAW`.
+Position = Any
+CELL, REPLICATE, PART, BLOCKS, EXCUSED = range(5)
+IDLE = DRAW = -1
+FIRST_POSITION = IDLE, 0, 0, 0, 0
+
+#: How long a block may take in the calling process, which has other duties, and in a worker.
+OWN_SECONDS, WORKER_SECONDS = 0.25, 1.0
+
 
 class Block(NamedTuple):
     """Some parts of a cell, by index, on the replicates from `start` up to `stop`."""
@@ -25,17 +35,12 @@ class Block(NamedTuple):
     parts: tuple[int, ...]
     start: int
     stop: int
-    #: How many workers have died with this work in hand.
-    deaths: int = 0
+    #: Whether a worker has died at this very work.
+    suspect: bool = False
 
     @property
     def size(self) -> int:
         return self.stop - self.start
-
-    @property
-    def is_culprit_if_it_dies(self) -> bool:
-        """One part of one replicate, which has been at a worker's death before."""
-        return self.size == len(self.parts) == 1 and self.deaths > 0
 
 
 class Done(NamedTuple):
@@ -82,21 +87,24 @@ class _Collector:
             yield record
 
 
-def compute_block(cell: Cell, block: Block, seconds: float, rekeys: Rekeys) -> Done:
+def compute_block(cell: Cell, block: Block, seconds: float, position: Position, rekeys: Rekeys) -> Done:
     """Compute replicates until the block is done or `seconds` have passed."""
     clock, began, cpu_began = time.perf_counter, time.perf_counter(), time.process_time()
     deadline, draw = began + seconds, cell.draw
     collectors = [_Collector(cell.parts[index]) for index in block.parts]
     rekey_draw = rekeys.get(None)
     steps = [
-        (collector, collector.part.compute, collector.outcomes.append, rekeys.get(index))
+        (index, collector, collector.part.compute, collector.outcomes.append, rekeys.get(index))
         for index, collector in zip(block.parts, collectors, strict=True)
     ]
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         for category in _NOT_ABOUT_A_REPLICATE:
             warnings.simplefilter("ignore", category)
+        position[BLOCKS] += 1
+        position[REPLICATE], position[PART], position[CELL] = block.start, DRAW, block.cell
         for replicate in range(block.start, block.stop):
+            position[PART], position[REPLICATE] = DRAW, replicate
             try:
                 if rekey_draw:
                     rekey_draw(replicate)
@@ -112,7 +120,8 @@ def compute_block(cell: Cell, block: Block, seconds: float, rekeys: Rekeys) -> D
                     for collector in collectors:
                         collector.warn(caught)
                     caught.clear()
-                for collector, compute, append, rekey in steps:
+                for index, collector, compute, append, rekey in steps:
+                    position[PART] = index
                     if rekey:
                         rekey(replicate)
                     try:
@@ -125,5 +134,6 @@ def compute_block(cell: Cell, block: Block, seconds: float, rekeys: Rekeys) -> D
                     append(outcome)
             if clock() > deadline:
                 break
+    position[CELL] = IDLE
     records = [list(collector.records(block.start)) for collector in collectors]
     return Done(replicate + 1, records, clock() - began, time.process_time() - cpu_began)

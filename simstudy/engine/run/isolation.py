@@ -3,9 +3,9 @@
 import functools
 import os
 import sys
-import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -19,24 +19,27 @@ _THREAD_VARIABLES = (
     "MKL_NUM_THREADS",
     "BLIS_NUM_THREADS",
     "VECLIB_MAXIMUM_THREADS",
+    "LOKY_MAX_CPU_COUNT",  # joblib's count of cores, all of which LightGBM takes by default
 )
-# Thread limits, warnings and the global generator belong to the process, so its threads take turns.
-_TURN = threading.RLock()
 
 
 @contextmanager
 def isolated() -> Iterator[None]:
-    """One BLAS and OpenMP thread, NumPy's default error handling, and the caller's generator kept."""
+    """One thread for every library, NumPy's default error handling, and the caller's generator kept."""
     _keep_freed_memory()
-    with handed_back(), _one_thread(), np.errstate(all="warn", under="ignore"):
+    # The n_jobs of a `parallel_config` is meant for the run, not for each estimator within it.
+    one_job = sys.modules["joblib"].parallel_config(n_jobs=1) if "joblib" in sys.modules else nullcontext()
+    with one_job, handed_back(), _one_thread(), np.errstate(all="warn", under="ignore"):
         yield
 
 
-@contextmanager
-def exclusively() -> Iterator[None]:
-    """`isolated`, for a process whose other threads may be computing too."""
-    with _TURN, isolated():
-        yield
+def sklearn_settings() -> dict[str, Any]:
+    """Those that the caller has changed, which a worker needs too."""
+    if (sklearn := sys.modules.get("sklearn")) is None:
+        return {}
+    with ThreadPoolExecutor(1) as thread:  # a new thread has the defaults
+        defaults = thread.submit(sklearn.get_config).result()
+    return {name: value for name, value in sklearn.get_config().items() if value != defaults[name]}
 
 
 @functools.cache

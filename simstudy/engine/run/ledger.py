@@ -5,6 +5,7 @@ from collections import Counter
 from typing import Any
 
 from simstudy.engine.identity.request import CellSpec, PartSpec, Request
+from simstudy.engine.progress import place
 from simstudy.engine.results.memory import Footprint
 from simstudy.engine.results.names import Names
 from simstudy.engine.run.blocks import Block, Done
@@ -108,5 +109,5 @@ def describe_failure(request: Request, cell: CellSpec, part: PartSpec, record: R
         if command
         else f".replay({number}, {replicate})"
     )
-    place = ", ".join(filter(None, [part.label, request.name(cell), f"replicate {replicate}"]))
-    return f"The first failure ({place}):\n  {text}\nFor its traceback: {replay}"
+    where = place(part.label, request.name(cell), replicate)
+    return f"The first failure ({where}):\n  {text}\nFor its traceback: {replay}"

@@ -2,8 +2,6 @@
 
 import signal
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from types import FrameType
 from typing import Any, Self
 
@@ -55,16 +53,3 @@ class Signals:
         self.received = self.received or number
         if not self._deferring:
             raise Interrupted
-
-
-@contextmanager
-def user_signals_held() -> Iterator[None]:
-    """Processes started in this block never get the signals with which a scheduler warns a whole job."""
-    if not hasattr(signal, "pthread_sigmask"):
-        yield
-        return
-    previous = signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGUSR1, signal.SIGUSR2))
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, previous)

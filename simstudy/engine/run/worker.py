@@ -1,44 +1,56 @@
-"""What runs in a worker process."""
+"""The program of a worker process: it computes the blocks of one run, as they come."""
 
+import ctypes
+import mmap
 import os
 import signal
 import sys
 import threading
 import time
-from types import ModuleType
+import traceback
+from importlib import import_module
+from multiprocessing.connection import Connection
 
-from simstudy.engine.run.blocks import Block, Done
-from simstudy.engine.run.isolation import exclusively
+import cloudpickle
+
+from simstudy.engine.run.blocks import WORKER_SECONDS, Position
+from simstudy.engine.run.isolation import isolated
 from simstudy.engine.run.packing import installed, unpack
-from simstudy.engine.run.workload import Workload
+from simstudy.engine.run.stopwatch import Stopwatch
 
-#: The latest runs that this worker served, by token.
-_RUNS: dict[str, tuple[Workload, dict[str, ModuleType]]] = {}
-
-
-def work(token: str, packed: bytes | None, folder: str, block: Block, seconds: float) -> Done | None:
-    """Compute a block, or return None if the workload is needed and was not sent."""
-    with exclusively():
-        if token not in _RUNS:
-            if packed is None:
-                return None
-            if folder not in sys.path:
-                sys.path.append(folder)
-            for old in list(_RUNS)[:-3]:
-                del _RUNS[old]
-            _RUNS[token] = unpack(packed)
-        workload, modules = _RUNS[token]
-        with installed(modules):
-            return workload.compute(block, seconds)
+#: A worker that gets no block for so long ends, as nobody may be left to end it.
+_IDLE_SECONDS = 300
+_PR_SET_PDEATHSIG = 1
 
 
-def attach(parent: int) -> None:
-    """Leave Ctrl-C to the parent process, and end with it, even if it is killed."""
+def shared_position(file: int) -> Position:
+    return memoryview(mmap.mmap(file, 0)).cast("q")
 
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
-        os._exit(1)
 
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=watch, daemon=True).start()
+def serve(socket: int, position_file: int) -> None:
+    connection, position = Connection(socket), shared_position(position_file)
+    threading.Thread(target=_watch, args=(os.getppid(), Stopwatch(position)), daemon=True).start()
+    if sys.platform == "linux":  # that thread cannot run while compiled code holds the interpreter
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    try:
+        # Both are read first, so that an error cannot end this process while the supervisor still writes.
+        (packed, sys.argv, sklearn_settings), block = connection.recv(), connection.recv()
+        if sklearn_settings:
+            import_module("sklearn").set_config(**sklearn_settings)
+        with isolated():
+            workload, modules = unpack(packed)
+            with installed(modules):
+                while block:
+                    connection.send(workload.compute(block, WORKER_SECONDS, position))
+                    block = connection.poll(_IDLE_SECONDS) and connection.recv()
+    except Exception as error:
+        error.add_note(f"In a worker process:\n{traceback.format_exc()}")
+        connection.send_bytes(cloudpickle.dumps(error))
+
+
+def _watch(parent: int, stopwatch: Stopwatch) -> None:
+    """End with the parent process, even if it is killed."""
+    while os.getppid() == parent:
+        stopwatch.excuse_preparing(threading.main_thread())
+        time.sleep(0.05)
+    os.killpg(0, signal.SIGKILL)

@@ -10,7 +10,7 @@ from simstudy import generators
 from simstudy.engine.identity.fingerprint import Fingerprinter
 from simstudy.engine.identity.provenance import Environment, environment
 from simstudy.engine.identity.walk import Reach
-from simstudy.engine.run.blocks import Block, Done, Rekeys, compute_block
+from simstudy.engine.run.blocks import Block, Done, Position, Rekeys, compute_block
 from simstudy.engine.work import Cell
 from simstudy.errors import InputError
 from simstudy.settings import describe, digest, global_generator
@@ -49,11 +49,11 @@ class Workload:
     def environment(self) -> Environment:
         return environment(self.reach.libraries)
 
-    def compute(self, block: Block, seconds: float) -> Done:
+    def compute(self, block: Block, seconds: float, position: Position) -> Done:
         """Compute replicates until the block is done or `seconds` have passed. Call it under `isolated`."""
         where = self.environment
         done = self.keyed(
-            block.cell, block.parts, partial(compute_block, self.cells[block.cell], block, seconds)
+            block.cell, block.parts, partial(compute_block, self.cells[block.cell], block, seconds, position)
         )
         return done._replace(environment=where)
 

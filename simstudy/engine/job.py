@@ -97,9 +97,8 @@ class Job(ABC):
         if options.output and options.collect:
             claim([options.output / folder.RESULTS], netcdf.is_ours)
         cells = self.cells(self.seed)
-        run = execute(
-            described(self.frame(), cells, self.seed, dict(attrs or {})), self.replicates, cells, options
-        )
+        frame = described(self.frame(), cells, self.seed, dict(attrs or {}))
+        run = execute(frame, self.replicates, cells, options)
         results = (
             self.finish(assemble(run.request, run.store.records)) if options.collect else run.request.frame
         )
@@ -158,9 +157,8 @@ class Job(ABC):
         return replay.data(*self._locate(cell, replicate))
 
     def _locate(self, cell: int | Mapping[str, Any], replicate: int) -> tuple[Cell, int]:
-        return replay.find_cell(self.cells(self.seed), self.frame(), cell), checks.whole(
-            "replicate", replicate
-        )
+        found = replay.find_cell(self.cells(self.seed), self.frame(), cell)
+        return found, checks.whole("replicate", replicate)
 
     def _request(self, attrs: Mapping[str, Any] | None = None) -> Request:
         cells = self.cells(self.seed)

@@ -33,12 +33,12 @@ class Backlog:
     def __init__(self, blocks: Sequence[Block]) -> None:
         self._waiting: dict[int, deque[Block]] = defaultdict(deque)
         #: Part-replicates that are not done, by cell.
-        self._left: dict[int, int] = defaultdict(int)
+        self.left_by_cell: dict[int, int] = defaultdict(int)
         for block in blocks:
             self._waiting[block.cell].append(block)
-            self._left[block.cell] += block.size * len(block.parts)
+            self.left_by_cell[block.cell] += block.size * len(block.parts)
         self._turns = deque(self._waiting)
-        self.total = self.left = sum(self._left.values())
+        self.total = self.left = sum(self.left_by_cell.values())
         #: Seconds per part-replicate, by cell and for the latest block.
         self.costs: dict[int, float] = {}
         self._latest_cost = 0.0
@@ -75,7 +75,7 @@ class Backlog:
     def finish(self, block: Block, done: Done) -> None:
         count = (done.stop - block.start) * len(block.parts)
         self.left -= count
-        self._left[block.cell] -= count
+        self.left_by_cell[block.cell] -= count
         # The very first block pays for imports and loading compiled code, unless it is slow in itself.
         if done.seconds > (SLOW_SECONDS if self.left + count == self.total else 0):
             seconds, timed = self._timings.get(block.cell, (0.0, 0.0))
@@ -99,4 +99,4 @@ class Backlog:
     def seconds_left(self) -> float:
         """On one core."""
         usual = sum(self.costs.values()) / max(1, len(self.costs))
-        return sum(left * self.costs.get(cell, usual) for cell, left in self._left.items())
+        return sum(left * self.costs.get(cell, usual) for cell, left in self.left_by_cell.items())

@@ -1,13 +1,13 @@
 """Receives the records of a run: checks them, counts them and hands them to the store."""
 
 import time
-from collections import Counter
 from typing import Any
 
 from simstudy.engine.identity.request import CellSpec, PartSpec, Request
 from simstudy.engine.progress import place
 from simstudy.engine.results.memory import Footprint
 from simstudy.engine.results.names import Names
+from simstudy.engine.run.backlog import Backlog
 from simstudy.engine.run.blocks import Block, Done
 from simstudy.engine.store.records import Record
 from simstudy.engine.store.store import Memory
@@ -26,19 +26,16 @@ class Ledger:
     """`proven` says that something has succeeded before, so that failures are no reason to stop."""
 
     def __init__(
-        self, request: Request, store: Memory, blocks: list[Block], proven: bool, collect: bool
+        self, request: Request, store: Memory, backlog: Backlog, proven: bool, collect: bool
     ) -> None:
-        self.request, self.store, self.proven = request, store, proven
+        self.request, self.store, self.backlog, self.proven = request, store, backlog, proven
         self.computed, self.failed, self.cpu_seconds = 0, 0, 0.0
         self.first_failure = self._main_failure = ""
         self.footprint = Footprint(request)
         self._collect, self._began = collect, time.monotonic()
         self._names = Names(request)
         self._shapes: set[tuple[Any, ...]] = set()
-        self._tried: Counter[int] = Counter()
-        self._untried: Counter[int] = Counter()
-        for block in blocks:
-            self._untried[block.cell] += block.size * len(block.parts)
+        self._asked = dict(backlog.left_by_cell)
         if collect:
             self.footprint.include_stored(store)
             self.footprint.check()
@@ -58,31 +55,25 @@ class Ledger:
                 self._accept(cell, cell.parts[index], record)
                 self.store.add(cell.parts[index].key, record, done.environment)
         self.cpu_seconds += done.cpu_seconds
-        self.computed += (count := (done.stop - block.start) * len(block.parts))
-        if not self.proven:
-            self._tried[block.cell] += count
-            self._untried[block.cell] -= count
+        self.computed += (done.stop - block.start) * len(block.parts)
 
     def tend(self) -> None:
         """Save what is due, or stop a run in which everything fails."""
         if not self.hopeless:
             self.store.save(only_if_due=True)
             return
-        enough = (
-            _TRIAL_REPLICATES if time.monotonic() - self._began < _TRIAL_SECONDS else _SLOW_TRIAL_REPLICATES
-        )
-        cells = self.request.cells
+        is_slow = time.monotonic() - self._began > _TRIAL_SECONDS
+        enough = _SLOW_TRIAL_REPLICATES if is_slow else _TRIAL_REPLICATES
         if all(
-            not left or self._tried[cell] >= enough * len(cells[cell].parts)
-            for cell, left in self._untried.items()
+            not left or self._asked[cell] - left >= enough * len(self.request.cells[cell].parts)
+            for cell, left in self.backlog.left_by_cell.items()
         ):
             raise EverythingFailed(f"Every replicate failed, so the run stopped. {self._main_failure}")
 
     def _accept(self, cell: CellSpec, part: PartSpec, record: Record) -> None:
         for column in record.columns:
-            if (
-                shape := (column.name, part.prefix, column.axes, column.values.shape[2:])
-            ) not in self._shapes:
+            shape = column.name, part.prefix, column.axes, column.values.shape[2:]
+            if shape not in self._shapes:
                 self._shapes.add(shape)
                 self._names.check(part, column)
                 self.footprint.include(part, record)

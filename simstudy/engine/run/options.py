@@ -36,10 +36,10 @@ class Options:
     joblib_backend: Any = None
 
     def __post_init__(self) -> None:
-        if self.n_jobs is not None:
-            self.n_jobs = (
-                allotted_cores() if self.n_jobs == -1 else checks.whole("n_jobs", self.n_jobs, least=1)
-            )
+        if self.n_jobs == -1:
+            self.n_jobs = allotted_cores()
+        elif self.n_jobs is not None:
+            self.n_jobs = checks.whole("n_jobs", self.n_jobs, least=1)
         if self.output is not None:
             self.store = store_folder(self.output, self.store)
         for key, path in (("output", self.output), ("store", self.store)):
@@ -69,9 +69,8 @@ class Options:
         self.collect = self.collect and self.shard is None
         self.shard = checks.whole("shard", self.shard or 0)
         if self.shard >= self.shards:
-            raise SettingError(
-                "shard", self.shard, f"counts from 0, so it must be below shards={self.shards}"
-            )
+            rule = f"counts from 0, so it must be below shards={self.shards}"
+            raise SettingError("shard", self.shard, rule)
 
     def _check_backend(self) -> None:
         self.backend = checks.choice("backend", self.backend, ("joblib", "dask"))

@@ -38,14 +38,13 @@ class Run:
     request: Request
     store: Memory
     ledger: Ledger
-    backlog: Backlog
     reused: int
     began: float
 
     @property
     def missing(self) -> int:
         """Part-replicates of its share that it left undone."""
-        return self.backlog.left
+        return self.ledger.backlog.left
 
     def attrs(self) -> dict[str, Any]:
         return {
@@ -65,12 +64,12 @@ class Run:
             statuses = {part.prefix + "status" for _, part in self.request.parts()}
             failed = sum(int((results[name].values == Status.FAILED).sum()) for name in statuses)
         if failed:
-            lines.append(
-                f"{failed:,} failed. {self.ledger.first_failure or 'See simstudy.incidents(results).'}"
-            )
+            details = self.ledger.first_failure or "See simstudy.incidents(results)."
+            lines.append(f"{failed:,} failed. {details}")
         if self.missing:
-            saved = " The work so far is saved: repeat the command to resume." * isinstance(self.store, Store)
-            lines.append(f"Stopped with {self.missing:,} not run.{saved}")
+            lines.append(f"Stopped with {self.missing:,} not run.")
+            if isinstance(self.store, Store):
+                lines[-1] += " The work so far is saved: repeat the command to resume."
         return "\n".join(lines)
 
 
@@ -100,12 +99,11 @@ def execute(frame: "xr.Dataset", replicates: int, cells: Sequence[Cell], options
             if isinstance(store, Store):
                 _check(Check(request, store, shares, dispatcher.run_all), request, store, options)
             run = _planned(request, store, shares, options, began)
-            dispatcher.run(run.backlog, run.ledger.accept, run.ledger)
-            if isinstance(store, Store) and run.ledger.computed and not run.missing and named.changed():
+            dispatcher.run(run.ledger.backlog, run.ledger.accept, run.ledger)
+            finished = run.ledger.computed and not run.missing
+            if isinstance(store, Store) and finished and (changed := named.changed()):
                 store.save()
-                _settle_changed_files(
-                    Check(request, store, shares, dispatcher.run_all), store, named.changed()
-                )
+                _settle_changed_files(Check(request, store, shares, dispatcher.run_all), store, changed)
         finally:
             signals.defer()
             if run and not run.ledger.hopeless:
@@ -154,8 +152,8 @@ def _planned(request: Request, store: Memory, shares: Shares, options: Options, 
     stored = any(store.covered(part.key) for _, part in request.parts() if part.prefix == request.main_prefix)
     # A small shard may hold only failures by chance.
     proven = stored or options.shards > max(1, request.replicates / 20)
-    ledger = Ledger(request, store, blocks, proven, options.collect)
-    return Run(request, store, ledger, Backlog(blocks), reused, began)
+    ledger = Ledger(request, store, Backlog(blocks), proven, options.collect)
+    return Run(request, store, ledger, reused, began)
 
 
 def _settle_changed_files(check: Check, store: Store, names: set[str]) -> None:

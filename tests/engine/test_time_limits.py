@@ -1,6 +1,7 @@
 """Replicates that hang. HANG makes them do so without changing their code."""
 
 import importlib
+import os
 import re
 import sys
 import threading
@@ -183,3 +184,16 @@ def test_a_study_that_cannot_be_sent_keeps_its_time_limit_but_no_timeout(capsys)
 def test_a_timeout_must_be_a_length_of_time(timeout):
     with pytest.raises(SettingError, match="timeout"):
         ss.simulate(lambda rng: {"x": 1}, timeout=timeout)
+
+
+def test_a_new_worker_blames_no_replicate_for_a_generator_that_it_has_yet_to_key(monkeypatch):
+    own, unkeyed = np.random.default_rng(1), np.random.default_rng(1).random(2)
+
+    def f(rng):
+        x = own.random()
+        time.sleep(600 if str(x) in os.environ.get("HANG", "") else 0)
+        return {"x": x}
+
+    clean = ss.simulate(f, replicates=20, n_jobs=1)
+    monkeypatch.setenv("HANG", f"{clean.x[9].item()} {unkeyed[1]}")
+    assert np.flatnonzero(ss.simulate(f, replicates=20, n_jobs=1, timeout=1).status).tolist() == [9]

@@ -83,7 +83,8 @@ class Supervisor:
         self._deadline = min(self._deadline, time.monotonic() + seconds_left)
         if self._closed or time.monotonic() > self._deadline:
             return None
-        reply = self._attempt(block)
+        # A new worker finds the user's generators by a trial without their keys, so that is kept short.
+        reply = self._attempt(block if self._worker() else block._replace(stop=block.start + 1))
         match reply:
             case Stopped(reason, Step(replicate=stop)) if reason == OUT_OF_TIME and stop > block.start:
                 if isinstance(before := self._attempt(block._replace(stop=stop)), Done):
@@ -98,9 +99,13 @@ class Supervisor:
         for worker in list(workers.values()):
             worker.kill()
 
+    def _worker(self) -> Worker | None:
+        worker = self._workers.get(threading.get_ident())
+        return worker if worker and worker.process.poll() is None else None
+
     def _attempt(self, block: Block) -> Done | Stopped:
-        worker, setup = self._workers.get(threading.get_ident()), self.setup
-        if worker is None or worker.process.poll() is not None:
+        worker, setup = self._worker(), self.setup
+        if worker is None:
             worker = self._workers[threading.get_ident()] = Worker(self.folder)
             with suppress(OSError):  # its death shows below
                 worker.connection.send(setup)

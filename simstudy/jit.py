@@ -1,12 +1,14 @@
 """The one way in which numerical kernels are compiled."""
 
 import functools
+import inspect
 import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite import binding as llvm
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -21,16 +23,38 @@ _OPTIONS = {
 
 
 def kernel(function: F) -> F:
-    """Compile on first use, and keep the machine code on disk if any cache folder is writable."""
-    # The cache files go by this name, and would otherwise miss a change to a kernel called in another file.
-    function.__qualname__ += _shared_kernels_version()
+    """Compile on first use, and keep the machine code on disk if a cache folder can take it."""
+    function.__qualname__ += _cache_suffix(inspect.getfile(function))
     try:
-        return cast(F, numba.njit(cache=True, **_OPTIONS)(function))
-    except RuntimeError:
+        dispatcher = numba.njit(cache=True, **_OPTIONS)(function)
+    except RuntimeError:  # no folder is writable
         return cast(F, numba.njit(**_OPTIONS)(function))
+    if not numba.config.DISABLE_JIT:
+        dispatcher.compile = functools.partial(_compile, dispatcher.compile)
+    return cast(F, dispatcher)
+
+
+def _compile(compile_and_save: Callable[[Any], Any], signature: Any) -> Any:
+    try:
+        return compile_and_save(signature)
+    except OSError:  # numba keeps the code before it saves it, so a second call finds it and saves nothing
+        return compile_and_save(signature)
 
 
 @functools.cache
-def _shared_kernels_version() -> str:
-    sources = sorted(Path(__file__).parent.glob("**/kernels/*.py"))
-    return f"_{zlib.crc32(b''.join(path.read_bytes() for path in sources)):08x}"
+def _cache_suffix(file: str) -> str:
+    """Gives each version of the machine code cache files of its own, which go by the function's name.
+
+    numba writes an index and its code one after the other, so a race between two types of CPU, or a full
+    disk, can leave the index pointing at other code. It also misses a change to a kernel in another file.
+    """
+    source = Path(file).read_bytes() if Path(file).is_file() else b""
+    return f"_{zlib.crc32(source, _shared_checksum()):08x}"
+
+
+@functools.cache
+def _shared_checksum() -> int:
+    chosen = numba.config.CPU_NAME, numba.config.CPU_FEATURES, numba.config.ENABLE_AVX
+    target = numba.__version__, llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten(), *chosen
+    sources = sorted(Path(__file__).with_name("kernels").glob("*.py"))
+    return zlib.crc32(repr(target).encode() + b"".join(path.read_bytes() for path in sources))

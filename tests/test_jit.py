@@ -2,6 +2,8 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 SCRIPT = """
 import simstudy as ss
 from simstudy import dgps, estimators, methods
@@ -18,3 +20,35 @@ def test_fresh_and_cached_code_round_alike(tmp_path):
     )
     assert list(tmp_path.rglob("*.nbc"))
     assert fresh == cached
+
+
+KERNELS = """
+from simstudy.jit import kernel
+
+@kernel
+def double(x):
+    return 2 * x
+
+@kernel
+def quadruple(x):
+    return double(double(x))
+"""
+
+
+def quadrupled(folder, setup="", **variables):
+    (folder / "own.py").write_text(KERNELS)
+    script = f"import own\n{setup}\nprint(own.quadruple(3))"
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(folder / "cache")} | variables
+    return int(subprocess.check_output([sys.executable, "-c", script], env=environment, cwd=folder))
+
+
+def test_two_types_of_cpu_share_no_cache_file(tmp_path):
+    assert quadrupled(tmp_path) == quadrupled(tmp_path, NUMBA_CPU_NAME="generic") == 12
+    assert len(list(tmp_path.rglob("*.nbi"))) == len(list(tmp_path.rglob("*.nbc"))) == 4
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on file size")
+def test_a_full_cache_folder_only_costs_time(tmp_path):
+    full = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (10, 10))"
+    assert quadrupled(tmp_path, full) == 12
+    assert not list(tmp_path.rglob("*.nbc"))

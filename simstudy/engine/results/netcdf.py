@@ -16,12 +16,17 @@ if TYPE_CHECKING:
 
 def save(dataset: "xr.Dataset", path: StrPath) -> None:
     """Write atomically and compressed, with a checksum on every array of numbers."""
+    import h5netcdf
+    from xarray.backends import H5NetCDFStore
+
     claim([Path(path)], is_ours)
     encoding = {name: {"fletcher32": True, "zlib": True, "complevel": 1} for name in _numeric(dataset)}
     dataset = dataset.assign_attrs(format_version=dataset.attrs.get("format_version", FORMAT_VERSION))
     # Through memory, because HDF5 cannot close a file in good order once a write has failed.
-    content: Any = io.BytesIO()
-    dataset.to_netcdf(content, engine="h5netcdf", encoding=encoding)
+    content = io.BytesIO()
+    # Not `to_netcdf`, which asks a default Dask client for a lock and fails without a file name.
+    with h5netcdf.File(content, "w") as file:
+        dataset.dump_to_store(H5NetCDFStore(file), encoding=encoding)
     write_file(Path(path), content.getbuffer())
 
 

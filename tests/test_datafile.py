@@ -141,3 +141,10 @@ def test_a_missing_value_in_parquet_is_refused(tmp_path):
 def test_a_damaged_file_is_named(saved, name):
     with pytest.raises(InputError, match=f"{name} cannot be read as a table"):
         read_table(saved("not what its name says", name))
+
+
+def test_a_label_that_only_starts_or_ends_like_a_number_or_a_missing_value_is_kept(saved):
+    path = saved("code,sector,y\n01,finance,1\n1,nanotech,2\n1,annulled,3\n")
+    table = read_table(path, categories=["code"])
+    assert table["code"].tolist() == ["01", "1", "1"]
+    assert table["sector"].tolist() == ["finance", "nanotech", "annulled"]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from simstudy import checks
+from simstudy import checks, limits
 from simstudy.datafile.cells import Cells, read_cells
 from simstudy.datafile.values import typed_columns
 from simstudy.errors import InputError, SettingError, suggest
@@ -71,6 +71,11 @@ def read_columns(
     inputs = table.drop(columns=list(roles.values()))
     if inputs.columns.empty:
         raise InputError(f"{cells.source}: no column is left as an input")
+    coded = table.drop(columns=roles.get("groups", [])).select_dtypes("category")
+    try:
+        limits.check_levels({name: len(coded[name].cat.categories) for name in coded.columns}, len(table))
+    except InputError as error:
+        raise InputError(f"{cells.source}: {error}") from None
     return Columns(inputs, table[roles.pop("target")], **{key: table[name] for key, name in roles.items()})
 
 

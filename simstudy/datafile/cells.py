@@ -3,16 +3,20 @@
 import csv
 import itertools
 import warnings
+import zipfile
 from collections import Counter
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import pandas as pd
 
-from simstudy import checks
+from simstudy import checks, limits
 from simstudy.errors import InputError, SettingError, suggest
 
+Column: TypeAlias = "pd.Series[Any]"
+
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+_PARQUET = (".parquet", ".pq")
 _TEXT = pd.StringDtype("pyarrow")
 
 
@@ -31,7 +35,8 @@ def read_cells(path: Path, sheet: str | int | None, header: int | None) -> Cells
     if sheet is not None and suffix not in _WORKBOOKS:
         raise SettingError("sheet", sheet, f"applies to workbooks only, and {path} is none")
     try:
-        if suffix in (".parquet", ".pq"):
+        limits.check_data_size(path, _unpacked_size(path, suffix))
+        if suffix in _PARQUET:
             return Cells(str(path), _parquet(path), True)
         grid, separator = (_worksheet(path, sheet), ",") if suffix in _WORKBOOKS else _delimited(path)
     except InputError:
@@ -41,6 +46,23 @@ def read_cells(path: Path, sheet: str | int | None, header: int | None) -> Cells
     except Exception as error:  # each reader has exceptions of its own for a damaged file
         raise InputError(f"{path} cannot be read as a table: {str(error).strip()}") from error
     return Cells(str(path), _below_header(str(path), _stripped(grid), header), separator == ",")
+
+
+def matches(column: Column, pattern: str, case: bool = True) -> Column:
+    """Which cells are wholly of this pattern. Before 2.3.3, pandas anchors `a|b` only within brackets."""
+    return column.str.fullmatch(f"(?:{pattern})", case=case)
+
+
+def _unpacked_size(path: Path, suffix: str) -> int:
+    if suffix in _PARQUET:
+        from pyarrow.parquet import read_metadata
+
+        metadata = read_metadata(path)
+        return int(max(path.stat().st_size, 8 * metadata.num_rows * metadata.num_columns))
+    if suffix in _WORKBOOKS and zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            return sum(member.file_size for member in archive.infolist())
+    return path.stat().st_size
 
 
 def _parquet(path: Path) -> pd.DataFrame:
@@ -117,7 +139,7 @@ def _below_header(source: str, grid: pd.DataFrame, header: int | None) -> pd.Dat
     if not names[0] and _numbers_the_rows(table.iloc[:, 0].tolist()):
         names, table = names[1:], table.iloc[:, 1:]
     _check_names(f"{source}, row {grid.index[0]}", names, sure=header is not None)
-    last = table.iloc[-1].str.fullmatch(r"(grand )?(totals?|sum|mean|average):?", case=False)
+    last = matches(table.iloc[-1], r"(grand )?(totals?|sum|mean|average):?", case=False)
     for _, column in table.loc[:, last].items():
         if (column == column.iloc[-1]).sum() == 1:
             raise InputError(f"{source}, row {table.index[-1]}: {column.iloc[-1]!r} is a summary; delete it")

@@ -1,14 +1,12 @@
 """Types each column as numbers, dates or categories. A column that is not plainly one of them is refused."""
 
 from collections.abc import Collection
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, NoReturn
 
 import pandas as pd
 
-from simstudy.datafile.cells import Cells
+from simstudy.datafile.cells import Cells, Column, matches
 from simstudy.errors import InputError
-
-Column: TypeAlias = "pd.Series[Any]"
 
 _MINUS, _GAPS = "\u2212", " '\u2019\u00a0\u202f"
 _THOUSANDS = {".": "," + _GAPS, ",": "." + _GAPS}
@@ -30,7 +28,7 @@ def typed_columns(cells: Cells, categories: Collection[str], decimal: str | None
         missing = column == "" if name in texts else column.isna()
         _refuse(cells, column, missing, "is empty. Fill in or delete such rows, or name the column in `drop`")
     marks = {
-        name: [mark for mark in decimal or ".," if column.str.fullmatch(_NUMBER[mark]).all()]
+        name: [mark for mark in decimal or ".," if matches(column, _NUMBER[mark]).all()]
         for name, column in texts.items()
         if name not in categories
     }
@@ -43,7 +41,7 @@ def typed_columns(cells: Cells, categories: Collection[str], decimal: str | None
             typed[name] = column.astype(float)
         elif marks[name]:
             typed[name] = _numbers(cells, column, marks[name], shown)
-        elif column.str.fullmatch(_DATE).all():
+        elif matches(column, _DATE).all():
             typed[name] = pd.to_datetime(column, format="ISO8601", utc=True, errors="coerce").dt.tz_convert(
                 None
             )
@@ -65,12 +63,10 @@ def _numbers(cells: Cells, column: Column, marks: list[str], shown: set[str]) ->
 
 
 def _labels(cells: Cells, column: Column, decimal: str | None) -> Column:
-    missing = column.str.fullmatch(_MISSING, case=False)
+    missing = matches(column, _MISSING, case=False)
     _refuse(cells, column, missing, f"marks a missing value. Fill in or delete such rows, or {_AS_LABELS}")
-    if column.str.fullmatch(_NUMBER_LIKE).any():
-        numbers = max(
-            (column.str.fullmatch(_NUMBER[mark]) for mark in decimal or ".,"), key=lambda m: m.sum()
-        )
+    if matches(column, _NUMBER_LIKE).any():
+        numbers = max((matches(column, _NUMBER[mark]) for mark in decimal or ".,"), key=lambda m: m.sum())
         rule = "is not a plain number or a date such as 2024-01-31, in a column that seems to hold them"
         _refuse(cells, column, ~numbers, f"{rule}. Correct it, or {_AS_LABELS}")
     column = column.str.normalize("NFC").str.replace("[\\s\u00a0]+", " ", regex=True)
@@ -89,7 +85,7 @@ def _labels(cells: Cells, column: Column, decimal: str | None) -> Column:
 def _as_written(column: Column) -> Column:
     """Categories, in numerical order if they are all plain whole numbers."""
     if isinstance(column.dtype, pd.StringDtype):
-        whole = column.str.fullmatch(r"0|-?[1-9]\d{0,17}").all()
+        whole = matches(column, r"0|-?[1-9]\d{0,17}").all()
         column = column.astype("int64" if whole else object)
     return column.astype("category").cat.remove_unused_categories()
 

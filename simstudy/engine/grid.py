@@ -2,11 +2,12 @@
 
 import itertools
 import json
-from collections.abc import Collection, Iterator, Mapping
+import math
+from collections.abc import Collection, Iterator, Mapping, Sized
 from numbers import Real
 from typing import Any
 
-from simstudy import checks
+from simstudy import checks, limits
 from simstudy.errors import SettingError, suggest
 from simstudy.settings import describe, digest
 
@@ -19,6 +20,8 @@ class Grid:
     ) -> None:
         if not isinstance(axes, Mapping | None):
             raise SettingError(key, axes, "must map each setting to a list of values")
+        lists = [values for values in (axes or {}).values() if checks.is_list(values)]
+        limits.check_cells(key, math.prod(len(values) for values in lists if isinstance(values, Sized)))
         self.axes = {name: _axis(f"{key}.{name}", values) for name, values in (axes or {}).items()}
         for name in self.axes:
             if name in taken:

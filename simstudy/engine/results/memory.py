@@ -2,15 +2,13 @@
 
 import functools
 import math
-import os
-from contextlib import suppress
-from pathlib import Path
 
 from simstudy.engine.identity.request import PartSpec, Request
 from simstudy.engine.progress import amount
 from simstudy.engine.store.records import Record
 from simstudy.engine.store.store import Memory
 from simstudy.errors import InputError
+from simstudy.limits import memory_limit as memory_limit
 
 #: Assembling, saving and summarising the results need copies of them.
 WORKING_COPIES = 3
@@ -66,16 +64,3 @@ def check_fits(size: int) -> None:
             "(run(output=..., collect=False), or shards=1 shard=0 on the command line), "
             "then summarise a cell at a time with simstudy.load_cells(output)."
         )
-
-
-@functools.cache
-def memory_limit() -> float:
-    """The machine's memory, or less under a container's or Slurm's limit."""
-    limits = [math.inf]
-    with suppress(AttributeError, ValueError, OSError):
-        limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
-    with suppress(ValueError, OSError):
-        limits.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    with suppress(KeyError, ValueError):
-        limits.append(int(os.environ["SLURM_MEM_PER_NODE"]) * 2**20 or math.inf)
-    return min(limits)

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any
 from simstudy import checks
 from simstudy.engine.files import StrPath
 from simstudy.engine.grid import locate
-from simstudy.engine.results.reading import Saved
-from simstudy.engine.results.sweep import Sweep, is_sweep, join
+from simstudy.engine.results.sweep import Job, join, started_jobs
 from simstudy.errors import InputError
 from simstudy.expected import with_expected_error
 
 if TYPE_CHECKING:
     import xarray as xr
+
+Axes = dict[str, list[Any]]
 
 
 def load(path: StrPath, /, **cells: Any) -> "xr.Dataset":
@@ -23,8 +24,9 @@ def load(path: StrPath, /, **cells: Any) -> "xr.Dataset":
     Of an unfinished run it returns what exists, the rest marked "not run". The folder of a sweep gives
     its jobs as one Dataset. `cells` reads only some values of grid axes, as `.sel` would: `n=[50, 100]`.
     """
-    source = _Source(Path(path))
-    results = source.read(source.select(cells))
+    swept, jobs = started_jobs(Path(path))
+    wanted = _selected(_axes(swept, jobs), cells) if cells else {}
+    results = _read(swept, jobs, wanted)
     return results.squeeze([dim for dim, value in cells.items() if not checks.is_list(value)])
 
 
@@ -33,63 +35,45 @@ def load_cells(path: StrPath, /, **cells: Any) -> Iterator["xr.Dataset"]:
 
     The grid's dimensions stay, with length 1, so `xarray.merge` joins what is computed from each.
     """
-    source = _Source(Path(path))
-    axes = source.axes | source.select(cells)
-    combinations = (dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values()))
-    return (
-        source.read({dim: [value] for dim, value in cell.items()})
-        for cell in combinations
-        if source.jobs_with({dim: [value] for dim, value in cell.items()})
-    )
+    swept, jobs = started_jobs(Path(path))
+    axes = _axes(swept, jobs)
+    axes |= _selected(axes, cells)
+    singles = itertools.product(*([[label] for label in axis] for axis in axes.values()))
+    each_cell = (dict(zip(axes, labels, strict=True)) for labels in singles)
+    return (_read(swept, jobs, cell) for cell in each_cell if any(_holds(job, cell) for job in jobs))
 
 
-class _Source:
-    """The jobs of a sweep, or the single job of any other folder."""
+def _axes(swept: Axes, jobs: list[Job]) -> Axes:
+    """The sweep's axes, then those of the jobs' own grids."""
+    axes = dict(swept)
+    for job in jobs:
+        for dim, labels in job.saved.axes.items():
+            if dim not in swept:
+                axes[dim] = list(dict.fromkeys(axes.get(dim, []) + labels))
+    return axes
 
-    def __init__(self, path: Path) -> None:
-        sweep = Sweep(path) if is_sweep(path) else None
-        self._swept = sweep.axes if sweep else {}
-        self._jobs = sweep.jobs if sweep else {(): Saved(path)}
 
-    @property
-    def axes(self) -> dict[str, list[Any]]:
-        inner: dict[str, list[Any]] = {}
-        for job in self._jobs.values():
-            for dim, labels in job.axes.items():
-                inner[dim] = list(dict.fromkeys(inner.get(dim, []) + labels))
-        return self._swept | {dim: labels for dim, labels in inner.items() if dim not in self._swept}
+def _selected(axes: Axes, cells: Mapping[str, Any]) -> Axes:
+    return {dim: [axes[dim][at] for at in indices] for dim, indices in locate(axes, cells).items()}
 
-    def select(self, cells: Mapping[str, Any]) -> dict[str, list[Any]]:
-        axes = self.axes if cells else {}
-        return {dim: [axes[dim][at] for at in indices] for dim, indices in locate(axes, cells).items()}
 
-    def jobs_with(
-        self, wanted: dict[str, list[Any]]
-    ) -> dict[tuple[int, ...], tuple[Saved, dict[str, list[int]]]]:
-        """The jobs that hold wanted cells, by their place in the selection, with those cells' indices."""
-        found = {}
-        for position, job in self._jobs.items():
-            values = {dim: axis[at] for (dim, axis), at in zip(self._swept.items(), position, strict=True)}
-            chosen = {
-                dim: [job.axes[dim].index(value) for value in labels if value in job.axes[dim]]
-                for dim, labels in wanted.items()
-                if dim not in values and dim in job.axes
-            }
-            if all(chosen.values()) and all(values[dim] in wanted[dim] for dim in values.keys() & wanted):
-                found[tuple(wanted.get(dim, self._swept[dim]).index(values[dim]) for dim in values)] = (
-                    job,
-                    chosen,
-                )
-        return found
+def _indices(job: Job, wanted: Axes) -> dict[str, list[int]]:
+    """Where the wanted labels lie on the axes of the job's own grid."""
+    own = {dim: job.saved.axes[dim] for dim in wanted if dim in job.saved.axes and dim not in job.labels}
+    return {dim: [axis.index(label) for label in wanted[dim] if label in axis] for dim, axis in own.items()}
 
-    def read(self, wanted: dict[str, list[Any]]) -> "xr.Dataset":
-        jobs = {
-            at: with_expected_error(job.read(chosen)) for at, (job, chosen) in self.jobs_with(wanted).items()
-        }
-        if not jobs:
-            raise InputError(f"No job with {wanted} has started yet.")
-        return (
-            join({dim: wanted.get(dim, axis) for dim, axis in self._swept.items()}, jobs)
-            if self._swept
-            else jobs[()]
-        )
+
+def _holds(job: Job, wanted: Axes) -> bool:
+    in_sweep = all(job.labels[dim] in wanted[dim] for dim in job.labels.keys() & wanted)
+    return in_sweep and all(_indices(job, wanted).values())
+
+
+def _read(swept: Axes, jobs: list[Job], wanted: Axes) -> "xr.Dataset":
+    parts = [
+        (job.labels, with_expected_error(job.saved.read(_indices(job, wanted))))
+        for job in jobs
+        if _holds(job, wanted)
+    ]
+    if not parts:
+        raise InputError(f"No job with {wanted} has started yet.")
+    return join({dim: wanted.get(dim, axis) for dim, axis in swept.items()}, parts) if swept else parts[0][1]

@@ -67,3 +67,12 @@ def test_jobs_may_differ_in_their_axes_and_coordinates(tmp_path):
         [0, 2, 0],
         [3, 2, 3],
     ]
+
+
+def test_a_sweep_holds_the_environments_of_all_its_jobs(tmp_path):
+    old, new = {"numpy": "2.0"}, {"numpy": "2.1"}
+    for seed, environments in enumerate([[old], [new, old]]):
+        results = xr.Dataset({"x": ("replicate", [1.0])}, attrs={"environments": json.dumps(environments)})
+        netcdf.save(results, tmp_path / str(seed) / "results.nc")
+    index(tmp_path, {"0": {"seed": 0}, "1": {"seed": 1}})
+    assert json.loads(ss.load(tmp_path).attrs["environments"]) == [old, new]

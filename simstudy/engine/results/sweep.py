@@ -1,10 +1,9 @@
 """The jobs of a sweep, joined into one Dataset."""
 
-import itertools
 import json
 from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +18,7 @@ if TYPE_CHECKING:
 
 INDEX = "sweep.json"
 _TOTALS = ("wall_seconds", "cpu_seconds", "computed", "reused", "missing")
+_CODED = ("message", "warning", "truth_message", "truth_warning")
 
 
 def is_sweep(path: Path) -> bool:
@@ -35,50 +35,71 @@ def listed_jobs(index: Path) -> list[tuple[str, dict[str, Any]]]:
         return []
 
 
-class Sweep:
-    """`axes` holds the swept values by dimension, and `jobs` those that have started, by position."""
-
-    def __init__(self, path: Path) -> None:
-        if not (listed := listed_jobs(path / INDEX)):
-            raise InputError(f"{path / INDEX} is damaged. Delete it and repeat the command that made it.")
-        keys = list(dict.fromkeys(key for _, overrides in listed for key in overrides))
-        values: dict[str, list[Any]] = {key: [] for key in keys}
-        self.jobs: dict[tuple[int, ...], Saved] = {}
-        for folder, overrides in listed:
-            for key in keys:
-                values[key] += [overrides.get(key)] * (overrides.get(key) not in values[key])
-            if any((path / folder / name).exists() for name in (REQUEST, RESULTS)):
-                self.jobs[tuple(values[key].index(overrides.get(key)) for key in keys)] = Saved(path / folder)
-        if not self.jobs:
-            raise InputError(f"No job of the sweep in {path} has started yet.")
-        frames = [job.frame for job in self.jobs.values()]
-        self.axes = {_dimension(key, keys, frames): axis for key, axis in Grid(values).coordinates().items()}
+class Job(NamedTuple):
+    #: Its value on each of the sweep's dimensions.
+    labels: dict[str, Any]
+    saved: Saved
 
 
-def join(axes: Mapping[str, list[Any]], jobs: Mapping[tuple[int, ...], "xr.Dataset"]) -> "xr.Dataset":
-    """One Dataset over `axes` from the results at each position. Where there are none, nothing has run."""
+def started_jobs(path: Path) -> tuple[dict[str, list[Any]], list[Job]]:
+    """The swept values by dimension, and the jobs that have started. Any other folder is a single job."""
+    if not is_sweep(path):
+        return {}, [Job({}, Saved(path))]
+    if not (listed := listed_jobs(path / INDEX)):
+        raise InputError(f"{path / INDEX} is damaged. Delete it and repeat the command that made it.")
+    started = [
+        (overrides, Saved(path / folder))
+        for folder, overrides in listed
+        if (path / folder / REQUEST).exists() or (path / folder / RESULTS).exists()
+    ]
+    if not started:
+        raise InputError(f"No job of the sweep in {path} has started yet.")
+    keys = list(dict.fromkeys(key for _, overrides in listed for key in overrides))
+    axes, jobs = {}, [Job({}, saved) for _, saved in started]
+    for key in keys:
+        values = _distinct([overrides.get(key) for _, overrides in listed])
+        dim = _dimension(key, keys, [job.saved.frame for job in jobs])
+        axes[dim] = Grid({key: values}).coordinates()[key]
+        for job, (overrides, _) in zip(jobs, started, strict=True):
+            job.labels[dim] = axes[dim][values.index(overrides.get(key))]
+    return axes, jobs
+
+
+def join(axes: Mapping[str, list[Any]], jobs: Sequence[tuple[dict[str, Any], "xr.Dataset"]]) -> "xr.Dataset":
+    """One Dataset over `axes`, from each job's labels and results. Where there is no job, nothing has run."""
+    import pandas as pd
     import xarray as xr
 
-    attrs = _joint_attrs(list(axes), list(jobs.values()))
-    parts = [job.drop_vars(list(axes), errors="ignore") for job in jobs.values()]
-    parts = [part.squeeze([dim for dim in axes if dim in part.dims]) for part in parts]
-    parts, texts = _with_common_codes(parts)
-    parts, shared = _without_shared_coordinates(parts)
-    varying = {name for part in parts for name in part.coords if name not in part.dims}
-    parts = _aligned([part.reset_coords() for part in parts])
-    blank = parts[0].map(lambda array: xr.full_like(array, _fill(array, Status.NOT_RUN)))
-    placed = dict(zip(jobs, parts, strict=True))
-    layer = [placed.get(at, blank) for at in itertools.product(*(range(len(axis)) for axis in axes.values()))]
-    for dim, axis in reversed(list(axes.items())):
-        groups = (layer[start : start + len(axis)] for start in range(0, len(layer), len(axis)))
-        layer = [
-            xr.concat(group, dim, data_vars="all", join="exact").assign_coords({dim: axis})
-            for group in groups
-        ]
-    joined = layer[0].set_coords(varying).assign_coords(shared)
+    parts = [results.squeeze(list(results.sizes.keys() & axes), drop=True) for _, results in jobs]
+    parts = [part.drop_vars(axes, errors="ignore") for part in parts]
+    unlabelled = {dim for part in parts for dim in part.dims} - {dim for part in parts for dim in part.coords}
+    texts = np.unique(np.concatenate([[""], *(part["text"] for part in parts if "text" in part)]))
+    parts = [_recoded(part, texts) for part in parts]
+    parts = [part.assign_coords({dim: part[dim].values for dim in part.dims}) for part in parts]
+    coordinates = {name for part in parts for name in part.coords if name not in part.dims}
+    shared = xr.Dataset({name: whole for name in coordinates if (whole := _agreed(parts, name)) is not None})
+    parts = [part.reset_coords().drop_vars(shared.data_vars, errors="ignore") for part in parts]
+
+    # In order of first appearance, where an outer join would sort the labels.
+    labels = {
+        dim: pd.unique(np.concatenate([part[dim] for part in parts if dim in part.dims]))
+        for dim in {dim for part in parts for dim in part.dims}
+    }
+    parts = [_padded(part, labels) for part in parts]
+    absent = {name: fill for part in parts for name, fill in _fills(part, Status.NOT_APPLICABLE).items()}
+    stacked = xr.concat(parts, "_job", data_vars="all", join="exact", fill_value=absent)
+    places = [tuple(axes[dim].index(label[dim]) for dim in axes) for label, _ in jobs]
+    index = xr.Coordinates.from_pandas_multiindex(pd.MultiIndex.from_tuples(places, names=list(axes)), "_job")
+    unrun = _fills(stacked, Status.NOT_RUN)
+    joined = stacked.assign_coords(index).unstack("_job", fill_value=unrun)
+    joined = joined.reindex({dim: range(len(axis)) for dim, axis in axes.items()}, fill_value=unrun)
+
+    joined = joined.transpose(*axes, ...).assign_coords(axes).merge(_padded(shared, labels), join="exact")
+    joined = joined.set_coords(coordinates).drop_vars(unlabelled, errors="ignore")
     if len(texts) > 1:
-        joined["text"] = "text_code", np.array(texts, dtype=object)
-    return joined.drop_attrs(deep=False).assign_attrs(attrs)
+        joined["text"] = "text_code", texts.astype(object)
+    joined.attrs = _joint_attrs(list(axes), [results.attrs for _, results in jobs])
+    return joined
 
 
 def _dimension(key: str, keys: Sequence[str], frames: Sequence["xr.Dataset"]) -> str:
@@ -98,95 +119,56 @@ def _dimension(key: str, keys: Sequence[str], frames: Sequence["xr.Dataset"]) ->
     return f"swept_{name}"
 
 
-def _is_code(name: Hashable) -> bool:
-    return name in ("message", "warning", "truth_message", "truth_warning")
+def _recoded(part: "xr.Dataset", texts: Any) -> "xr.Dataset":
+    """With messages and warnings coded by their place in `texts`, which is sorted."""
+    codes = np.searchsorted(texts, part.get("text", [""])).astype(np.int32)
+    recoded = {name: part[name].copy(data=codes[part[name].values]) for name in _CODED if name in part}
+    return part.drop_vars("text", errors="ignore").assign(recoded)
 
 
-def _fill(array: "xr.DataArray", status: Status) -> Any:
-    if array.dtype == np.int8 and str(array.name).endswith("status"):
-        return status.value
-    return {"f": np.nan, "c": np.nan, "U": "", "O": ""}.get(array.dtype.kind, 0)
-
-
-def _with_common_codes(parts: list["xr.Dataset"]) -> tuple[list["xr.Dataset"], list[str]]:
-    own = [part["text"].values.tolist() if "text" in part else [""] for part in parts]
-    texts = sorted(set().union(*own))
-    code = {text: index for index, text in enumerate(texts)}
-    recoded = []
-    for part, each in zip(parts, own, strict=True):
-        new = np.array([code[text] for text in each], np.int32)
-        codes = {name: array.copy(data=new[array.values]) for name, array in part.items() if _is_code(name)}
-        recoded.append(part.drop_vars("text", errors="ignore").assign(codes))
-    return recoded, texts
-
-
-def _without_shared_coordinates(parts: list["xr.Dataset"]) -> tuple[list["xr.Dataset"], dict[Hashable, Any]]:
-    """Take out the coordinates on which the jobs agree; the others gain the sweep's dimensions."""
+def _agreed(parts: Sequence["xr.Dataset"], name: Hashable) -> "xr.DataArray | None":
+    """A coordinate over all the jobs' labels, unless two jobs differ on it."""
     import xarray as xr
 
-    shared = {}
-    for name in {name for part in parts for name in part.coords if name not in part.dims}:
-        arrays = [part[name].reset_coords(drop=True) for part in parts if name in part.coords]
-        pairs = (xr.align(*pair, join="inner") for pair in itertools.combinations(_distinct(arrays), 2))
-        if all(first.equals(second) for first, second in pairs):
-            whole = arrays[0]
-            if whole.ndim == 1 and whole.dims[0] in whole.coords:
-                whole = xr.concat(arrays, whole.dims[0]).drop_duplicates(whole.dims[0])
-                labels = _labels(parts, whole.dims[0])
-                whole = whole.reindex({whole.dims[0]: labels}, fill_value=_fill(whole, Status.NOT_APPLICABLE))
-            elif whole.ndim:
-                continue
-            shared[name] = whole.variable
-    return [part.drop_vars(shared, errors="ignore") for part in parts], shared
+    arrays = [part[name].reset_coords(drop=True) for part in parts if name in part.coords]
+    whole = arrays[0]
+    if whole.ndim == 1 and all(array.dims == whole.dims for array in arrays):
+        whole = xr.concat(arrays, whole.dims[0]).drop_duplicates(...)
+    elif whole.ndim:
+        return None
+    return whole if all(whole.reindex_like(array).equals(array) for array in arrays) else None
 
 
-def _distinct(arrays: list["xr.DataArray"]) -> list["xr.DataArray"]:
-    kept: list[xr.DataArray] = []
-    for array in arrays:
-        kept += [array] * (not any(array.equals(each) for each in kept))
-    return kept
+def _padded(part: "xr.Dataset", labels: Mapping[Hashable, Any]) -> "xr.Dataset":
+    for dim in sorted(part.dims, key=lambda dim: dim != "replicate"):
+        status = Status.NOT_RUN if dim == "replicate" else Status.NOT_APPLICABLE
+        part = part.reindex({dim: labels[dim]}, fill_value=_fills(part, status), copy=False)
+    return part
 
 
-def _labels(parts: list["xr.Dataset"], dim: Hashable) -> Any:
-    """In order of first appearance, where xarray's outer join would sort them."""
-    import pandas as pd
-
-    return pd.unique(np.concatenate([part[dim].values for part in parts if dim in part.dims]))
-
-
-def _aligned(parts: list["xr.Dataset"]) -> list["xr.Dataset"]:
-    """The same variables and labels in every part."""
-    import xarray as xr
-
-    labels = {dim: _labels(parts, dim) for dim in {dim for part in parts for dim in part.dims}}
-    unlabelled = [dim for dim in labels if not any(dim in part.coords for part in parts)]
-    aligned = []
-    for part in parts:
-        part = part.assign_coords({dim: part[dim].values for dim in part.dims if dim not in part.coords})
-        for dim in [dim for dim in part.dims if not np.array_equal(part[dim], labels[dim])]:
-            status = Status.NOT_RUN if dim == "replicate" else Status.NOT_APPLICABLE
-            part = part.reindex(
-                {dim: labels[dim]}, fill_value={name: _fill(part[name], status) for name in part}
-            )
-        aligned.append(part.drop_vars(unlabelled, errors="ignore"))
-    examples = {name: array for part in aligned for name, array in part.items()}
-    blanks = {
-        name: xr.full_like(array, _fill(array, Status.NOT_APPLICABLE))
-        for name, array in examples.items()
-        if not all(name in part for part in aligned)
+def _fills(results: "xr.Dataset", status: Status) -> dict[Hashable, Any]:
+    """What stands for "no value" in each variable."""
+    blank = {"f": np.nan, "c": np.nan, "U": "", "O": "", "b": False}
+    return {
+        name: status.value
+        if str(name).endswith("status") and array.dtype == np.int8
+        else blank.get(array.dtype.kind, 0)
+        for name, array in results.items()
     }
-    return [part.assign({name: blanks[name] for name in blanks if name not in part}) for part in aligned]
 
 
-def _joint_attrs(dims: list[str], jobs: list["xr.Dataset"]) -> dict[str, Any]:
-    """Those on which the jobs agree, and the totals."""
-    first = jobs[0].attrs
-    attrs = {
-        name: value for name, value in first.items() if all(job.attrs.get(name) == value for job in jobs)
-    }
-    attrs |= {name: sum(job.attrs.get(name, 0) for job in jobs) for name in _TOTALS}
-    attrs["created"] = max(job.attrs.get("created", "") for job in jobs)
-    inner = [dim for job in jobs for dim in json.loads(job.attrs.get("grid_dims", "[]"))]
+def _joint_attrs(dims: list[str], jobs: list[dict[Any, Any]]) -> dict[str, Any]:
+    """Those on which the jobs agree, the totals and the unions."""
+    attrs = {name: value for name, value in jobs[0].items() if all(job.get(name) == value for job in jobs)}
+    attrs |= {name: sum(job.get(name, 0) for job in jobs) for name in _TOTALS}
+    attrs["created"] = max(job.get("created", "") for job in jobs)
+    for name, first in (("grid_dims", dims), ("environments", [])):
+        if members := first + [member for job in jobs for member in json.loads(job.get(name, "[]"))]:
+            attrs[name] = json.dumps(_distinct(members))
     # No one command made these results, so none can replay them by a cell's index.
     attrs.pop("grid", None)
-    return attrs | {"grid_dims": json.dumps(list(dict.fromkeys(dims + inner))), "command": ""}
+    return attrs | {"command": ""}
+
+
+def _distinct(values: list[Any]) -> list[Any]:
+    return [value for at, value in enumerate(values) if values.index(value) == at]

@@ -7,6 +7,7 @@ output: null      # results/NAME, or a folder below it for a variation
 report: true      # false skips claims and figures
 n_jobs: null      # the cores allotted
 time_limit: null  # save and stop after this long
+timeout: null     # fail a replicate that runs this long
 shards: 1
 shard: null       # from 0
 backend: joblib   # or dask

@@ -14,7 +14,11 @@ def folders(name: str) -> list[Path]:
 
 def files(folder: str, suffix: str) -> dict[str, Path]:
     """The files of such a folder by their stem. The user's hide shipped ones."""
-    found = {path.stem: path for root in reversed(folders(folder)) for path in root.glob(f"[!.]*{suffix}")}
+    return files_in(folders(folder), suffix)
+
+
+def files_in(roots: list[Path], suffix: str) -> dict[str, Path]:
+    found = {path.stem: path for root in reversed(roots) for path in root.glob(f"[!.]*{suffix}")}
     return dict(sorted(found.items()))
 
 

@@ -1,6 +1,5 @@
 """The command line. It is the only part that sees Hydra, and imports it only when there is work."""
 
-import sys
 from collections.abc import Sequence
 
 from simstudy.cli import usage
@@ -21,12 +20,13 @@ def _dispatch(argv: list[str]) -> None:
         from importlib.metadata import version
 
         print("simstudy", version("simstudy"))
-    elif words := [word for word in argv if word not in ("-m", "--multirun")]:
-        from simstudy.cli import actions, arguments, request, sweep
-
-        if words == argv:
-            actions.perform(request.resolve(arguments.single(words)))
-        else:
-            sweep.launch(words)
     else:
-        print(usage.HELP, file=sys.stderr)
+        from simstudy.cli import actions, command, showing, sweep
+
+        flags = usage.parse(argv)
+        if flags.cfg or flags.info:
+            showing.show(flags)
+        elif (commands := command.resolve(flags))[0].in_sweep:
+            sweep.launch(commands)
+        else:
+            actions.perform(commands[0])

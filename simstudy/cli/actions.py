@@ -4,65 +4,65 @@ import sys
 import traceback
 from typing import TYPE_CHECKING, Any
 
+from hydra.core.utils import env_override
+
 from simstudy import checks
 from simstudy.cli import jobs, outputs
+from simstudy.cli.command import RUN_OPTIONS, Command
 from simstudy.cli.exits import FAILED, UNFINISHED, Exit
-from simstudy.cli.places import placed
-from simstudy.cli.request import Request
 from simstudy.errors import SettingError
 
 if TYPE_CHECKING:
     import xarray as xr
 
-_RUN_OPTIONS = ("n_jobs", "shards", "shard", "backend", "scheduler", "time_limit")
 
-
-def perform(request: Request) -> None:
-    action = request.options["action"]
-    for note in request.notes:
+def perform(command: Command) -> None:
+    action = command.options["action"]
+    for note in command.notes:
         print(note, file=sys.stderr)
-    if action not in ("init", "report") and jobs.is_assessment(request):
+    if action not in ("init", "report") and jobs.is_assessment(command):
         action = "assess"
-    with placed(request.arguments, request.file):
-        _ACTIONS[action](request)
+    environment = {name: str(value) for name, value in command.hydra["job"]["env_set"].items()}
+    with command.places.named(), env_override(environment):
+        _ACTIONS[action](command)
 
 
-def run(request: Request) -> None:
-    job = jobs.job_of(request)
-    options = {key: request.options[key] for key in _RUN_OPTIONS}
+def run(command: Command) -> None:
+    job = jobs.job_of(command)
+    options = {key: command.options[key] for key in RUN_OPTIONS}
+    if options["timeout"] is None:
+        del options["timeout"]
     if options["shard"] is None:
-        outputs.claim_folder(request)
+        outputs.claim_folder(command)
     results = job.run(
-        output=request.folder, store=request.store, attrs=outputs.attributes(request), **options
+        output=command.folder, store=command.store, attrs=outputs.attributes(command), **options
     )
     if options["shard"] is None:
-        outputs.renew(request)
+        outputs.renew(command)
     if results.attrs["missing"]:
         raise Exit("The run is not finished: time_limit was reached.", UNFINISHED)
     if options["shard"] is None:
-        outputs.present(request, results)
+        outputs.present(command, results)
     else:
-        print(f"This shard is done. Collect the shards with: {request.command}")
+        print(f"This shard is done. Collect the shards with: {command.line}")
 
 
-def report(request: Request) -> None:
-    outputs.present(request, outputs.saved_results(request))
+def report(command: Command) -> None:
+    outputs.present(command, outputs.saved_results(command))
 
 
-def status(request: Request) -> None:
-    print(jobs.job_of(request).status(request.folder, request.store, outputs.attributes(request)))
+def status(command: Command) -> None:
+    print(jobs.job_of(command).status(command.folder, command.store, outputs.attributes(command)))
 
 
-def prune(request: Request) -> None:
-    delete = request.options["delete"]
-    print(
-        jobs.job_of(request).prune(request.folder, request.store, delete=False if delete is None else delete)
-    )
+def prune(command: Command) -> None:
+    delete = False if command.options["delete"] is None else command.options["delete"]
+    print(jobs.job_of(command).prune(command.folder, command.store, delete=delete))
 
 
-def replay(request: Request) -> None:
-    cell, replicate = (checks.whole(key, _needed(request, key)) for key in ("cell", "replicate"))
-    job = jobs.job_of(request)
+def replay(command: Command) -> None:
+    cell, replicate = (checks.whole(key, _needed(command, key)) for key in ("cell", "replicate"))
+    job = jobs.job_of(command)
     try:
         outcomes = job.replay(cell, replicate)
     except Exception as error:
@@ -73,39 +73,39 @@ def replay(request: Request) -> None:
         print(label, *(f"  {name}: {value}" for name, value in outcome.items()), sep="\n")
 
 
-def plan(request: Request) -> None:
+def plan(command: Command) -> None:
     from simstudy import analysis, planning
 
-    job, precision = jobs.job_of(request), _needed(request, "precision")
-    measure = request.options["measure"] or "mean"
-    options = {key: request.options[key] for key in ("pilot", "n_jobs", "time_limit")}
+    job, precision = jobs.job_of(command), _needed(command, "precision")
+    measure = command.options["measure"] or "mean"
+    options = {key: command.options[key] for key in ("pilot", "n_jobs", "time_limit")}
 
     def mcse_of_variable(pilot: "xr.Dataset") -> "xr.DataArray":
         checks.choice("measure", measure, [*analysis.MEASURES, *pilot.data_vars])
         return analysis.mean(pilot[measure]).mcse
 
-    if "function" in request.config and measure not in list(analysis.MEASURES):
+    if "function" in command.config and measure not in list(analysis.MEASURES):
         print(job.plan(precision, mcse_of_variable, **options))
     else:
-        print(planning.plan(job, precision, measure, request.options["target"], **options))
+        print(planning.plan(job, precision, measure, command.options["target"], **options))
 
 
-def assess(request: Request) -> None:
+def assess(command: Command) -> None:
     from simstudy.cli import own_data
 
-    own_data.assess_file(request)
+    own_data.assess_file(command)
 
 
-def init(request: Request) -> None:
+def init(command: Command) -> None:
     from simstudy.cli import starter
 
-    starter.write_project(request)
+    starter.write_project(command)
 
 
-def _needed(request: Request, key: str) -> Any:
-    if request.options[key] is None:
-        raise SettingError(key, None, f"must be given for action={request.options['action']}")
-    return request.options[key]
+def _needed(command: Command, key: str) -> Any:
+    if command.options[key] is None:
+        raise SettingError(key, None, f"must be given for action={command.options['action']}")
+    return command.options[key]
 
 
 _ACTIONS = {action.__name__: action for action in (run, report, status, prune, replay, plan, assess, init)}

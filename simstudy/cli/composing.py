@@ -1,113 +1,204 @@
 """Composes the YAML files with Hydra, into plain dicts."""
 
+import functools
+import operator
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar, NamedTuple
 
 import hydra
-import yaml
+from hydra._internal.core_plugins.file_config_source import FileConfigSource
 from hydra.core.config_search_path import ConfigSearchPath
+from hydra.core.global_hydra import GlobalHydra
 from hydra.core.plugins import Plugins
-from hydra.errors import HydraException, MissingConfigException
+from hydra.errors import ConfigCompositionException, HydraException, MissingConfigException
+from hydra.plugins.config_source import ConfigResult
 from hydra.plugins.search_path_plugin import SearchPathPlugin
 from omegaconf import OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from simstudy import project
-from simstudy.cli import trees
+from simstudy.cli import trees, yaml_files
 from simstudy.cli.arguments import Argument
+from simstudy.cli.places import Places
 from simstudy.errors import InputError, SettingError, suggest
 
 Config = dict[str, Any]
-PRIMARY = "composition"
+#: Picks conf/hydra/env/simstudy.yaml.
+ENVIRONMENT = "hydra/env=simstudy"
+#: Shipped groups, whose names keep our meaning: `dgp=NAME` replaces, where Hydra would merge.
+_OUR_GROUPS = ("dgp", "estimator", "method", "launcher")
+
+
+class Draft(NamedTuple):
+    """One job's config, Hydra's settings included, before interpolation."""
+
+    arguments: Sequence[Argument]
+    places: Places
+    config: Config
+    #: The overrides that Hydra has applied, by key.
+    hydra_words: dict[str, str]
+    notes: Sequence[str] = ()
+
+
+class CheckedFiles(FileConfigSource):
+    """Hydra's files, with our limits and messages. An experiment goes at the top, whatever its header."""
+
+    @staticmethod
+    def scheme() -> str:
+        return "checked"
+
+    def load_config(self, config_path: str) -> ConfigResult:
+        path = Path(self.path, config_path.removesuffix(".yaml") + ".yaml")
+        with yaml_files.checked(path) as text:
+            loaded = super().load_config(config_path)
+        if Path(config_path).parent == Path("experiment"):
+            loaded.header["package"] = "_global_"
+        elif header := re.search(r"^# *@package +(\S+)", text, re.MULTILINE):
+            loaded.header["package"] = header[1]  # Hydra misses it below a comment or a byte-order mark
+        return loaded
 
 
 class ProjectFirst(SearchPathPlugin):
-    """Puts the user's conf/ before the shipped one. Hydra's `--config-dir` would put it after."""
+    """Puts the user's folders before the shipped one, where Hydra would put `--config-dir` after it."""
+
+    folders: ClassVar[list[Path]] = []
 
     def manipulate_search_path(self, search_path: ConfigSearchPath) -> None:
-        if (own := project.folders("conf")[0]).is_dir():
-            search_path.prepend("project", f"file://{own}")
+        for folder in reversed(self.folders):
+            search_path.prepend("simstudy", f"{CheckedFiles.scheme()}://{folder}")
 
 
 @contextmanager
-def hydra_session() -> Iterator[None]:
+def hydra_session(config_dir: str | None = None) -> Iterator[Any]:
+    """Yields Hydra, and turns its errors into messages."""
+    given = [] if config_dir is None else [Path(config_dir).expanduser().absolute()]
+    if given and not given[0].is_dir():
+        raise SettingError("--config-dir", config_dir, "no such folder")
+    ProjectFirst.folders = [folder for folder in given + project.folders("conf") if folder.is_dir()]
+    Plugins.instance().register(CheckedFiles)
     Plugins.instance().register(ProjectFirst)
-    with hydra.initialize_config_dir(str(project.SHIPPED / "conf"), "simstudy", version_base="1.3"):
-        try:
-            yield
-        except MissingConfigException as error:
-            name = error.missing_cfg_file or ""
-            known = project.files(f"conf/{name.rpartition('/')[0]}", ".yaml").keys() | set(
-                error.options or ()
-            )
-            hint = suggest(name.rpartition("/")[2], sorted(known))
-            if name.startswith("hydra/launcher/submitit_") and "submitit_slurm" not in known:
-                hint = "it needs `pip install hydra-submitit-launcher`"
-            raise InputError(f"{str(error).splitlines()[0]}; {hint}") from None
-        except (HydraException, OmegaConfBaseException) as error:
-            raise InputError(str(error).strip().split("\n\n")[0]) from None
+    with hydra.initialize(None, "simstudy", version_base="1.3"), _messages():
+        # Hydra's two resolvers, for configs that it does not run itself. All jobs get the same time.
+        start = datetime.now()
+        OmegaConf.register_new_resolver("now", lambda form: start.strftime(form), replace=True)
+        OmegaConf.register_new_resolver("hydra", _hydra_setting, replace=True)
+        yield GlobalHydra.instance().hydra
 
 
-def hydra_words(arguments: Sequence[Argument]) -> list[str]:
-    """The arguments that Hydra applies. The experiment is merged at the top, whatever its header says."""
-    chosen = [f"experiment@_global_='{each.value}'" for each in arguments if each.key == "experiment"]
-    chosen += [f"launcher={each.value}" for each in arguments if each.key == "hydra/launcher"]
-    return chosen + [each.word for each in arguments if each.for_hydra]
+def compose(primary: str, arguments: Sequence[Argument]) -> Draft:
+    """The files, with the arguments that choose among them or set Hydra itself."""
+    file, words = None, {"hydra/env": ENVIRONMENT}
+    if (name := {key: value for key, value, _ in arguments}.get("experiment")) is not None:
+        with Places(arguments).named():
+            file = option("experiment", name, "experiment")
+        words["experiment"] = f"experiment='{file.stem}'"
+    search = [word for key, _, word in arguments if key == "hydra.searchpath"]
+    words |= {each.key: each.word for each in arguments if _is_for_hydra(each, primary, search)}
+    with _messages(file, words.keys() - {"experiment"}):
+        composed = _compose(primary, words)
+        if (launcher := composed.hydra.runtime.choices["hydra/launcher"]) in files("launcher"):
+            words["launcher@hydra.launcher"] = f"launcher@hydra.launcher={launcher}"
+            composed = _compose(primary, words)
+    merged = _users_files(primary, composed.hydra.runtime.choices)
+    stands_alone = primary != "config" or bool({"dgp", "function"} & set(composed))
+    file = merged.get("experiment") or (merged.get("") if stands_alone else None)
+    places = Places([each for each in arguments if each.key not in merged.keys() & words], file, merged)
+    config = read(project.SHIPPED / "conf" / "config.yaml")
+    config |= as_meant(OmegaConf.to_container(composed, enum_to_str=True))
+    with places.named():
+        return Draft(arguments, places, trees.undotted(config, config), words)
 
 
-def compose(arguments: Sequence[Argument], file: Path | None) -> Config:
-    """The defaults and the experiment in `file`, with interpolations still unresolved."""
-    if file:
-        read(file)
+def _users_files(primary: str, choices: Mapping[str, Any]) -> dict[str, Path]:
+    """The files of the chosen groups by package, the last merged first, and under "" the primary config."""
+    chosen = {key: Path(key.split("@")[0], str(name)) for key, name in choices.items()} | {"": Path(primary)}
+    return {
+        key.split("@")[-1]: found
+        for key, path in chosen.items()
+        if str(path.parent) not in _OUR_GROUPS
+        and (found := files(str(path.parent)).get(path.name.removesuffix(".yaml")))
+    }
+
+
+def _is_for_hydra(argument: Argument, primary: str, search: list[str]) -> bool:
+    key, value, word = argument
+    if argument.sets_hydra or "@" in key:
+        return True
+    if key in ("experiment", *_OUR_GROUPS) or not (isinstance(value, str | list) or word.startswith("~")):
+        return False
+    loader = GlobalHydra.instance().config_loader()
+    return bool(loader.get_group_options(key, config_name=primary, overrides=search))
+
+
+def _compose(primary: str, words: dict[str, str]) -> Any:
+    """A group needs no `+`: its word gets one if no defaults list has the group."""
     try:
-        with hydra_session():
-            composed = hydra.compose(PRIMARY, hydra_words(arguments))
-    except (yaml.YAMLError, ValueError, AssertionError) as error:
-        if not isinstance(error, InputError):  # Hydra does not say which file it stumbled on
-            for path in sorted(project.folders("conf")[0].rglob("*.yaml")):
-                read(path)
-        in_file = not any(each.key in str(error) for each in arguments if each.for_hydra)
-        raise InputError(f"in {project.shown(file)}\n  {error}" if file and in_file else str(error)) from None
-    return read(project.SHIPPED / "conf" / "config.yaml") | dict(as_meant(OmegaConf.to_container(composed)))
+        return hydra.compose(primary, list(words.values()), return_hydra_config=True)
+    except InputError:
+        raise
+    except (ValueError, AssertionError) as error:  # about a malformed defaults list
+        raise HydraException(str(error)) from None
+    except KeyError as error:
+        raise SettingError("hydra.job.env_copy", error.args[0], "is not set in the environment") from None
+    except ConfigCompositionException as error:
+        match = re.search(r"To append to your default list use \+([^=]+)=", str(error))
+        if match is None or match[1] not in words or words[match[1]].startswith(("+", "hydra")):
+            raise
+        words[match[1]] = f"+{words[match[1]]}"
+        return _compose(primary, words)
+
+
+@contextmanager
+def _messages(file: Path | None = None, typed: Collection[str] = ()) -> Iterator[None]:
+    try:
+        yield
+    except (HydraException, OmegaConfBaseException) as error:
+        message = str(error).strip().split("\n\n")[0]
+        if isinstance(error.__cause__, OmegaConfBaseException):
+            message = f"{message}\n  {error.__cause__}".strip()
+        if isinstance(error, MissingConfigException):
+            group, _, name = (error.missing_cfg_file or "").rpartition("/")
+            known = sorted(files(group).keys() | set(error.options or ()))
+            lacks_plugin = name.startswith("submitit_") and "submitit_slurm" not in known
+            hint = "it needs `pip install hydra-submitit-launcher`" if lacks_plugin else suggest(name, known)
+            message = f"{message.splitlines()[0]}; {hint}"
+        if file and not any(key in message for key in typed):
+            message = f"in {project.shown(file)}\n  {message}"
+        raise InputError(message) from None
+
+
+def _hydra_setting(key: str, *, _root_: Any) -> Any:
+    return functools.reduce(operator.getitem, key.split("."), _root_.hydra)
+
+
+def files(group: str, suffix: str = ".yaml") -> dict[str, Path]:
+    return project.files_in([folder / group for folder in ProjectFirst.folders], suffix)
 
 
 def option(key: str, name: Any, group: str) -> Path:
     """The file that `key=name` picks from a config group."""
-    known = project.files(f"conf/{group}", ".yaml")
+    known = files(group)
     if (stem := str(name).removeprefix(f"conf/{group}/").removesuffix(".yaml")) in known:
         return known[stem]
-    if (misnamed := project.files(f"conf/{group}", ".yml").get(stem.removesuffix(".yml"))) is not None:
+    if (misnamed := files(group, ".yml").get(stem.removesuffix(".yml"))) is not None:
         raise SettingError(key, name, f"rename {project.shown(misnamed)} to end in .yaml")
-    raise SettingError(key, name, f"there is no such file in conf/{group}/; {suggest(name, known)}")
+    raise SettingError(key, name, f"there is no such file in {Path('conf', group)}/; {suggest(name, known)}")
 
 
 def read(path: Path) -> Config:
-    """One YAML file, or a message that gives the place of its mistake."""
-    place = project.shown(path)
-    try:
-        content = OmegaConf.to_container(OmegaConf.load(path))
-    except UnicodeDecodeError:
-        raise InputError(f"{place} is not UTF-8 text; save it with the encoding UTF-8") from None
-    except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        problem = "indent with spaces, not tabs" if "'\\t'" in str(error.problem) else error.problem
-        raise InputError(f"{place}{line} is not valid YAML: {problem}") from None
-    except (yaml.YAMLError, OmegaConfBaseException) as error:
-        raise InputError(f"{place} is not valid YAML: {error}") from None
-    if not isinstance(content, dict):
-        raise InputError(f"{place} must map keys to values, as in `replicates: 1000`")
-    return dict(as_meant(content))
+    with yaml_files.checked(path) as text, _messages(path):
+        return dict(as_meant(OmegaConf.to_container(OmegaConf.create(text))))
 
 
 def resolved(config: Config) -> Config:
     """The config with every `${...}` replaced by its value."""
     try:
-        return dict(
-            as_meant(OmegaConf.to_container(OmegaConf.create(config), resolve=True, throw_on_missing=True))
-        )
+        values = OmegaConf.to_container(OmegaConf.create(config), resolve=True, throw_on_missing=True)
+        return dict(as_meant(values))
     except OmegaConfBaseException as error:
         key = re.sub(r"\[(\d+)\]", r".\1", str(error.full_key))
         rule = "must be given" if isinstance(error, MissingMandatoryValue) else str(error).splitlines()[0]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from simstudy.errors import InputError
 
-FAILED, BAD_INPUT, UNFINISHED, INTERRUPTED = 1, 2, 3, 130
+FAILED, BAD_INPUT, UNFINISHED, INTERRUPTED, TERMINATED = 1, 2, 3, 130, 143
 
 
 class Exit(Exception):

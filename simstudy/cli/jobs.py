@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Any
 import simstudy
 from simstudy import checks
 from simstudy.cli import targets, trees
+from simstudy.cli.command import OPTIONS, Command
 from simstudy.cli.composing import Config
-from simstudy.cli.places import placed
-from simstudy.cli.request import OPTIONS, Request
 from simstudy.errors import InputError, SettingError, suggest
 from simstudy.settings import parameters
 
@@ -20,19 +19,19 @@ if TYPE_CHECKING:
 _FILE_KEYS = ("name", "description", "defaults", "preset", "presets", "vars", "experiment")
 
 
-def job_of(request: Request) -> "Job":
+def job_of(command: Command) -> "Job":
     """The study or simulation, with every setting checked."""
-    if request.file is None and not {"dgp", "function"} & set(request.config):
+    if command.file is None and not {"dgp", "function"} & set(command.config):
         raise InputError("choose an experiment with experiment=NAME; `python -m simstudy` lists them")
-    with placed(request.arguments, request.file):
-        config = complete(request)
+    with command.places.named():
+        config = complete(command)
         return _simulation(config) if "function" in config else _study(config)
 
 
-def complete(request: Request) -> Config:
+def complete(command: Command) -> Config:
     """The config with the defaults filled in. A key that its kind of job does not take is an error."""
-    config = request.config
-    if is_assessment(request):
+    config = command.config
+    if is_assessment(command):
         return _with_defaults(
             config, simstudy.assess, "action=assess", ["data"], ["X", "y", "groups", "time"]
         )
@@ -43,8 +42,8 @@ def complete(request: Request) -> Config:
     return _with_defaults(config, simstudy.Study, "an experiment", optional=optional)
 
 
-def is_assessment(request: Request) -> bool:
-    return request.options["action"] == "assess" or ("data" in request.config and "dgp" not in request.config)
+def is_assessment(command: Command) -> bool:
+    return command.options["action"] == "assess" or ("data" in command.config and "dgp" not in command.config)
 
 
 def built(config: Config) -> Config:

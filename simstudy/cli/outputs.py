@@ -10,8 +10,8 @@ import yaml
 import simstudy
 from simstudy import project
 from simstudy.cli import jobs, trees
+from simstudy.cli.command import Command
 from simstudy.cli.exits import FAILED, UNFINISHED, Exit
-from simstudy.cli.request import Request
 from simstudy.engine.files import checksum, claim, write_file
 from simstudy.engine.results import netcdf
 from simstudy.engine.results.reading import Saved
@@ -22,37 +22,37 @@ if TYPE_CHECKING:
     import xarray as xr
 
 
-def attributes(request: Request) -> dict[str, Any]:
-    config = describe(jobs.complete(request))
-    attrs = {"name": request.name, "command": request.command, "config": json.dumps(config)}
-    if request.file:
-        attrs["experiment"] = request.file.stem
-    if request.description:
-        attrs["description"] = request.description
-    if "function" in request.config and request.config.get("level") is not None:
-        attrs["level"] = request.config["level"]
+def attributes(command: Command) -> dict[str, Any]:
+    config = describe(jobs.complete(command))
+    attrs = {"name": command.name, "command": command.line, "config": json.dumps(config)}
+    if command.file:
+        attrs["experiment"] = command.file.stem
+    if command.description:
+        attrs["description"] = command.description
+    if "function" in command.config and command.config.get("level") is not None:
+        attrs["level"] = command.config["level"]
     return attrs
 
 
-def claim_folder(request: Request) -> None:
+def claim_folder(command: Command) -> None:
     """Before any work, refuse a folder in which the command would replace a file of the user's."""
-    claim([request.folder / "config.yaml"], _is_our_config)
-    claim([request.folder / "results.nc"], netcdf.is_ours)
-    if request.options["report"]:
+    claim([command.folder / "config.yaml"], _is_our_config)
+    claim([command.folder / "results.nc"], netcdf.is_ours)
+    if command.options["report"]:
         from simstudy.report.writing import claim_report
 
-        claim_report(request.folder)
+        claim_report(command.folder)
 
 
-def renew(request: Request) -> None:
+def renew(command: Command) -> None:
     """Remove the report of an earlier command, and write config.yaml, which is itself an experiment."""
-    if (request.folder / "report.json").exists():
+    if (command.folder / "report.json").exists():
         from simstudy.report import clear_report
 
-        clear_report(request.folder)
-    config = {"name": request.name} | jobs.complete(request)
+        clear_report(command.folder)
+    config = {"name": command.name} | jobs.complete(command)
     text = yaml.safe_dump(config, sort_keys=False, default_flow_style=None, allow_unicode=True).encode()
-    write_file(request.folder / "config.yaml", _signed(text))
+    write_file(command.folder / "config.yaml", _signed(text))
 
 
 def _signed(text: bytes) -> bytes:
@@ -70,51 +70,51 @@ def _is_our_config(path: Path) -> bool:
     return False
 
 
-def saved_results(request: Request) -> "xr.Dataset":
-    path = request.folder / "results.nc"
-    if request.file is None and request.options["output"] is None and not request.config:
+def saved_results(command: Command) -> "xr.Dataset":
+    path = command.folder / "results.nc"
+    if command.file is None and command.options["output"] is None and not command.config:
         raise InputError("action=report needs experiment=NAME or output=FOLDER")
     if not path.is_file():
-        raise InputError(f"there is no {path} to report on. Run this first: {request.command}")
+        raise InputError(f"there is no {path} to report on. Run this first: {command.line}")
     results: xr.Dataset = simstudy.load(path)
     if results.attrs.get("missing"):
         raise Exit(
-            f"The latest run in {request.folder} is not finished. Repeat its command first.", UNFINISHED
+            f"The latest run in {command.folder} is not finished. Repeat its command first.", UNFINISHED
         )
-    saved, asked = json.loads(results.attrs.get("config", "{}")), describe(request.config)
-    for argument in request.variation:
+    saved, asked = json.loads(results.attrs.get("config", "{}")), describe(command.config)
+    for argument in command.variation:
         key = () if argument.key == "preset" else trees.split(argument.key, asked)
         for place, value in trees.leaves(trees.get(asked, key), key):
             if value not in (None, trees.ABSENT) and trees.get(saved, place) != value:
                 raise InputError(
-                    f"{path} was not computed with {argument.word}. Run this first: {request.command}"
+                    f"{path} was not computed with {argument.word}. Run this first: {command.line}"
                 )
     return results
 
 
-def present(request: Request, results: "xr.Dataset") -> None:
-    if not request.options["report"]:
-        print(f"Results: {request.folder / 'results.nc'}")
+def present(command: Command, results: "xr.Dataset") -> None:
+    if not command.options["report"]:
+        print(f"Results: {command.folder / 'results.nc'}")
         return
     from rich.console import Console
 
     from simstudy.report import write_report
 
-    script = _script(request, results)
+    script = _script(command, results)
     try:
-        report = write_report(results, request.folder, script)
+        report = write_report(results, command.folder, script)
     except InputError as error:
         place = project.shown(script) if script else "the default report"
         raise Exit(
-            f"Error: in {place}\n  {error}\nThe results are saved in {request.folder}.", FAILED
+            f"Error: in {place}\n  {error}\nThe results are saved in {command.folder}.", FAILED
         ) from None
     report.show(Console())
 
 
-def _script(request: Request, results: "xr.Dataset") -> Path | None:
+def _script(command: Command, results: "xr.Dataset") -> Path | None:
     """The script named after the experiment's file, or else after its `name`."""
     scripts = project.files("experiments", ".py")
     names = (
-        [request.file.stem, request.name] if request.file else map(results.attrs.get, ("experiment", "name"))
+        [command.file.stem, command.name] if command.file else map(results.attrs.get, ("experiment", "name"))
     )
     return next((scripts[name] for name in names if name in scripts), None)

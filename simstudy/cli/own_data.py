@@ -4,28 +4,28 @@ from typing import Any
 
 import simstudy
 from simstudy.cli import jobs, outputs
-from simstudy.cli.request import Request
+from simstudy.cli.command import RUN_OPTIONS, Command
 from simstudy.datafile import Columns, read_columns
 from simstudy.engine.results import netcdf
 from simstudy.errors import SettingError, suggest
 from simstudy.settings import parameters
 
 
-def assess_file(request: Request) -> None:
-    for key, value, _ in request.arguments:
-        for_studies = key in ("shards", "shard", "backend", "scheduler", "time_limit")
+def assess_file(command: Command) -> None:
+    for key, value, _ in command.arguments:
+        for_studies = key in RUN_OPTIONS and key != "n_jobs"
         if for_studies or (key == "action" and value not in ("run", "assess")):
             raise SettingError(key, value, "does not apply to the assessment of one data set")
-    config = jobs.complete(request)
+    config = jobs.complete(command)
     source = config.pop("data", None)
     settings = jobs.built(config)
-    outputs.claim_folder(request)
+    outputs.claim_folder(command)
     X, y, groups, time = _read(source)
     results = simstudy.assess(X, y, groups=groups, time=time, **settings)
-    results.attrs |= outputs.attributes(request)
-    netcdf.save(results, request.folder / "results.nc")
-    outputs.renew(request)
-    outputs.present(request, results)
+    results.attrs |= outputs.attributes(command)
+    netcdf.save(results, command.folder / "results.nc")
+    outputs.renew(command)
+    outputs.present(command, results)
 
 
 def _read(source: Any) -> Columns:

@@ -1,8 +1,9 @@
-"""Says where a faulty setting was given: on the command line, or at a line of the experiment's file."""
+"""Says where a faulty setting was given: on the command line, or at a line of a file."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import yaml
@@ -12,21 +13,37 @@ from simstudy.cli.arguments import Argument
 from simstudy.errors import InputError, SettingError
 
 
-@contextmanager
-def placed(arguments: Sequence[Argument], file: Path | None) -> Iterator[None]:
-    """Adds to the message about a setting where that setting was given."""
-    try:
-        yield
-    except SettingError as error:
-        keys = (error.key, re.sub(r"^(grid|scenarios\.[^.]+)\.", "", error.key))
-        line, exact = _line(file, error.key) if file else ("", False)
-        typed = any(_within(key, each.key) for key in keys for each in arguments)
-        brought = not exact and any(_within(each.key, error.key) for each in arguments)
-        place = "on the command line" if typed or brought or not file else f"in {project.shown(file)}{line}"
-        raise InputError(f"{place}\n  {error}") from None
+@dataclass(frozen=True)
+class Places:
+    arguments: Sequence[Argument]
+    #: The YAML file of the experiment, or else a primary config that takes its place.
+    file: Path | None = None
+    #: The files that Hydra merged, by the key that each went under. The first one wins.
+    merged: Mapping[str, Path] = field(default_factory=dict)
+
+    @contextmanager
+    def named(self) -> Iterator[None]:
+        """Adds to the message about a setting where that setting was given."""
+        try:
+            yield
+        except SettingError as error:
+            raise InputError(f"{self._of(error.key)}\n  {error}") from None
+
+    def _of(self, key: str) -> str:
+        keys = (key, re.sub(r"^(grid|scenarios\.[^.]+)\.", "", key))
+        if any(_within(name, each.key) for name in keys for each in self.arguments):
+            return "on the command line"
+        for package, path in self.merged.items():
+            line, exact = _line(path, key.removeprefix(f"{package}."))
+            if exact:
+                return f"in {project.shown(path)}{line}"
+        if self.file is None or any(_within(each.key, key) for each in self.arguments):
+            return "on the command line"
+        return f"in {project.shown(self.file)}{_line(self.file, key)[0]}"
 
 
 def _within(key: str, parent: str) -> bool:
+    parent = parent.replace("hydra/", "hydra.")
     return f"{key}.".startswith((f"{parent}.", f"{parent.removeprefix('grid.')}."))
 
 

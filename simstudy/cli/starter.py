@@ -2,17 +2,17 @@
 
 from pathlib import Path
 
-from simstudy.cli.request import Request
+from simstudy.cli.command import Command
 from simstudy.errors import SettingError
 
 _TEMPLATE = Path(__file__).with_name("template")
 
 
-def write_project(request: Request) -> None:
-    for each in request.arguments:
+def write_project(command: Command) -> None:
+    for each in command.arguments:
         if each.key not in ("action", "output"):
             raise SettingError(each.key, each.value, "action=init takes only `output`, the project's folder")
-    folder = Path(request.options["output"] or ".")
+    folder = Path(command.options["output"] or ".")
     for source in sorted([*_TEMPLATE.rglob("*.py"), *_TEMPLATE.rglob("*.yaml")]):
         path = folder / source.relative_to(_TEMPLATE)
         path.parent.mkdir(parents=True, exist_ok=True)

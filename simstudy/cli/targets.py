@@ -1,12 +1,19 @@
-"""Builds the objects that a config names by `_target_`."""
+"""Builds the objects that a config names by `_target_`.
+
+Hydra finds each target. Its `instantiate` is not used: it turns the dataclasses that it is passed into
+configs, and its partials are a class of its own, which is slow to call and changes with Hydra's version.
+"""
 
 import copy
 import functools
-import importlib
 import inspect
+import logging
 import pkgutil
+import sys
 import traceback
 from typing import Any
+
+from hydra.utils import get_object
 
 from simstudy.errors import InputError, SettingError, suggest
 from simstudy.settings import parameters, with_settings
@@ -14,6 +21,8 @@ from simstudy.settings import parameters, with_settings
 #: Keys whose value is a function: a dotted path is looked up, and a `_target_` gets keyword arguments.
 _FUNCTIONS = ("function", "loss")
 _PACKAGES = {"sklearn": "scikit-learn"}
+
+logging.getLogger("hydra.utils").disabled = True  # it would print its own message before ours
 
 
 def build(key: str, node: Any, function: bool = False) -> Any:
@@ -55,49 +64,35 @@ def locate(key: str, name: Any) -> Any:
     """The class or function with this dotted name."""
     if not isinstance(name, str) or "." not in name or not all(map(str.isidentifier, name.split("."))):
         raise SettingError(key, name, "must be a dotted name, such as simstudy.methods.KFold")
-    first, *rest = name.split(".")
-    found, path = _import(key, name, first), first
-    if found is None:
-        package = _PACKAGES.get(first, "its package")
-        advice = f"check the spelling and the current folder, or install {package}"
-        raise SettingError(key, name, f"there is no module {first!r}; {advice}")
-    for part in rest:
-        inner = getattr(found, part, None)
-        if inner is None and hasattr(found, "__path__"):
-            inner = _import(key, name, f"{path}.{part}")
-        if inner is None:
-            raise SettingError(key, name, f"{path} has no {part!r}; {suggest(part, _members(found))}")
-        found, path = inner, f"{path}.{part}"
+    try:
+        found = get_object(name)
+    except ImportError as error:
+        raise SettingError(key, name, _why_not_found(name, error.__cause__ or error)) from None
     if inspect.ismodule(found):
-        raise SettingError(
-            key, name, f"is a module, not a class or function; {suggest(rest[-1], _members(found))}"
-        )
+        hint = suggest(name.rpartition(".")[2], _members(found))
+        raise SettingError(key, name, f"is a module, not a class or function; {hint}")
     return found
 
 
-def _import(key: str, name: str, module: str) -> Any:
-    """The module, or None if there is none of that name."""
-    try:
-        return importlib.import_module(module)
-    except ModuleNotFoundError as error:
-        if error.name == module:
-            return None
-        package = _PACKAGES.get(str(error.name), error.name)
-        raise SettingError(key, name, f"{module} needs {package}, which is not installed") from None
-    except Exception as error:
-        raise SettingError(key, name, f"importing {module} failed: {_cause(error)}") from error
+def _why_not_found(name: str, cause: BaseException) -> str:
+    """Hydra has one message for a mistyped name, a missing dependency and a module that fails."""
+    module = name.rpartition(".")[0]
+    if not isinstance(cause, ModuleNotFoundError) or cause.name is None:
+        return f"importing it from {module} failed: {_cause(cause)}"
+    if not f"{name}.".startswith(f"{cause.name}."):
+        return f"{module} needs {_PACKAGES.get(cause.name, cause.name)}, which is not installed"
+    parent, _, part = cause.name.rpartition(".")
+    if parent:
+        return f"{parent} has no {part!r}; {suggest(part, _members(sys.modules[parent]))}"
+    package = _PACKAGES.get(part, "its package")
+    return f"there is no module {part!r}; check the spelling and the current folder, or install {package}"
 
 
 def _members(owner: Any) -> list[str]:
     if hasattr(owner, "__all__"):
         return list(owner.__all__)
     modules = [module.name for module in pkgutil.iter_modules(getattr(owner, "__path__", []))]
-    own = [
-        name
-        for name, each in vars(owner).items()
-        if getattr(each, "__module__", "").startswith(owner.__name__)
-    ]
-    return [name for name in own + modules if not name.startswith("_")]
+    return [name for name in dict.fromkeys([*vars(owner), *modules]) if not name.startswith("_")]
 
 
 def _missing_arguments(key: str, target: Any, args: Any, settings: dict[str, Any]) -> list[str]:
@@ -133,7 +128,7 @@ def _check_as_scikit_learn_would(key: str, built: Any, settings: dict[str, Any])
                 raise SettingError(place, value, str(error)) from None
 
 
-def _cause(error: Exception) -> str:
+def _cause(error: BaseException) -> str:
     last = traceback.extract_tb(error.__traceback__)[-1]
     place = "" if isinstance(error, SyntaxError) else f" ({last.filename}, line {last.lineno})"
     return f"{type(error).__name__}: {error}{place}"

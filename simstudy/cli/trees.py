@@ -1,4 +1,7 @@
-"""Reading and writing nested dicts and lists by path."""
+"""Reading and writing nested dicts and lists by path.
+
+Not `OmegaConf.update`, which given `class_weight.1=5` adds the key "1" beside the key 1, to no effect.
+"""
 
 from collections.abc import Iterator
 from typing import Any

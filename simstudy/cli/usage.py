@@ -1,13 +1,17 @@
-"""The help text and the list of experiments."""
+"""The flags, the help text and the list of experiments."""
 
+import argparse
 from pathlib import Path
+from typing import NoReturn
 
 import yaml
 
 from simstudy import project
+from simstudy.cli import yaml_files
+from simstudy.errors import InputError
 
 HELP = """\
-usage: python -m simstudy [-m] KEY=VALUE ...
+usage: python -m simstudy [FLAGS] KEY=VALUE ...
 
   python -m simstudy                                  list the experiments
   python -m simstudy experiment=kfold_bias            run, check the claims, write the report
@@ -30,15 +34,42 @@ what is computed
   methods.KEY=kfold adds an entry from conf/method/, and methods.KEY=null removes one
 
 how and where
-  output=FOLDER  report=false  n_jobs  time_limit  shards=N shard=I
+  output=FOLDER  report=false  n_jobs  time_limit  timeout  shards=N shard=I
   backend=dask scheduler=ADDRESS  hydra/launcher=submitit_slurm (with -m)
 
 action=assess
   data.path  data.target  data.groups  data.time  data.sheet
   data.drop  data.categories  data.decimal  data.header
 
+flags, as in Hydra
+  -m, --multirun    -cd, --config-dir FOLDER    -cn, --config-name NAME    -i, --info [PART]
+  -c, --cfg job|hydra|all [--resolve] [-p, --package KEY]      print the config and run nothing
+
 exit status
   0 done, whatever the verdicts; 1 failed; 2 a mistake in the input; 3 stopped before the end"""
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}. A command is made of flags and KEY=VALUE; see --help")
+
+
+def parse(argv: list[str]) -> argparse.Namespace:
+    parser = _Parser(add_help=False, allow_abbrev=False)
+    parser.add_argument("words", nargs="*")
+    parser.add_argument("--config-dir", "-cd")
+    parser.add_argument("--config-name", "-cn", default="config")
+    parser.add_argument("--package", "-p", default="_global_")
+    parser.add_argument("--resolve", action="store_true")
+    task = parser.add_mutually_exclusive_group()
+    task.add_argument("--multirun", "-m", action="store_true")
+    task.add_argument("--cfg", "-c", choices=["job", "hydra", "all"])
+    parts = ["all", "config", "defaults", "defaults-tree", "plugins", "searchpath"]
+    task.add_argument("--info", "-i", nargs="?", const="all", choices=parts)
+    flags = parser.parse_intermixed_args(argv)
+    if not flags.cfg and (flags.resolve or flags.package != "_global_"):
+        parser.error("--resolve and --package need --cfg")
+    return flags
 
 
 def listing() -> str:
@@ -51,7 +82,7 @@ def listing() -> str:
 
 def _description(path: Path) -> str:
     try:
-        content = yaml.safe_load(path.read_bytes())
-    except yaml.YAMLError:
+        with yaml_files.checked(path) as text:
+            return " ".join(str((yaml.safe_load(text) or {}).get("description", "")).split())
+    except InputError:
         return "(not valid YAML)"
-    return " ".join(str(content.get("description", "")).split()) if isinstance(content, dict) else ""

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from simstudy.cli import arguments, jobs, request
+from simstudy.cli import command, jobs, usage
 
 SCENARIOS = """\
 scenarios:
@@ -17,8 +17,9 @@ scenarios:
 """
 
 
-def resolve(words=""):
-    return request.resolve(arguments.single(["experiment=study", *words.split()]))
+def resolve(words="", experiment="study"):
+    [only] = command.resolve(usage.parse([f"experiment={experiment}", *words.split()]))
+    return only
 
 
 @pytest.mark.parametrize(
@@ -45,10 +46,10 @@ def test_numbers_that_yaml_takes_for_text(project):
 
 def test_the_users_files_hide_shipped_ones(project):
     project.write("conf/method/kfold.yaml", "{_target_: simstudy.methods.KFold, k: 3, repeats: 2}")
-    shipped = request.resolve(arguments.single(["experiment=kfold_bias"]))
+    shipped = resolve(experiment="kfold_bias")
     assert shipped.config["methods"]["kfold"]["repeats"] == 2
     project.write("conf/experiment/kfold_bias.yaml", project.study)
-    assert request.resolve(arguments.single(["experiment=kfold_bias"])).config == resolve().config
+    assert resolve(experiment="kfold_bias").config == resolve().config
 
 
 def test_a_projects_config_changes_only_the_defaults_that_it_names(project):

@@ -1,0 +1,11 @@
+# @package _global_
+# Hydra's own settings. They come before conf/config.yaml and the experiment, so both can change them.
+defaults:
+  - optional /launcher@hydra.launcher: null  # our preset, which follows hydra/launcher
+  - override /hydra/job_logging: none
+  - override /hydra/hydra_logging: none
+
+hydra:
+  # An empty folder stands for the one that simstudy chooses.
+  run: {dir: ""}
+  sweep: {dir: "", subdir: ""}

@@ -24,11 +24,14 @@ _OPTIONS = {
 
 def kernel(function: F) -> F:
     """Compile on first use, and keep the machine code on disk if a cache folder can take it."""
+    name = function.__qualname__
     function.__qualname__ += _cache_suffix(inspect.getfile(function))
     try:
         dispatcher = numba.njit(cache=True, **_OPTIONS)(function)
     except RuntimeError:  # no folder is writable
-        return cast(F, numba.njit(**_OPTIONS)(function))
+        dispatcher = numba.njit(**_OPTIONS)(function)
+    # The cache has taken its file names. Stored work goes by this name too, which must not depend on the CPU.
+    function.__qualname__ = dispatcher.__qualname__ = name
     if not numba.config.DISABLE_JIT:
         dispatcher.compile = functools.partial(_compile, dispatcher.compile)
     return cast(F, dispatcher)

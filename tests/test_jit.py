@@ -4,6 +4,8 @@ import sys
 
 import pytest
 
+from simstudy.kernels.products import product
+
 SCRIPT = """
 import simstudy as ss
 from simstudy import dgps, estimators, methods
@@ -40,6 +42,10 @@ def quadrupled(folder, setup="", **variables):
     script = f"import own\n{setup}\nprint(own.quadruple(3))"
     environment = os.environ | {"NUMBA_CACHE_DIR": str(folder / "cache")} | variables
     return int(subprocess.check_output([sys.executable, "-c", script], env=environment, cwd=folder))
+
+
+def test_a_kernel_keeps_its_name():
+    assert product.__qualname__ == product.py_func.__qualname__ == "product"
 
 
 def test_two_types_of_cpu_share_no_cache_file(tmp_path):

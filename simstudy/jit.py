@@ -59,5 +59,5 @@ def _cache_suffix(file: str) -> str:
 def _shared_checksum() -> int:
     chosen = numba.config.CPU_NAME, numba.config.CPU_FEATURES, numba.config.ENABLE_AVX
     target = numba.__version__, llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten(), *chosen
-    sources = sorted(Path(__file__).with_name("kernels").glob("*.py"))
+    sources = sorted(Path(__file__).parent.glob("**/kernels/*.py"))
     return zlib.crc32(repr(target).encode() + b"".join(path.read_bytes() for path in sources))

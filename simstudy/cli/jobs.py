@@ -16,6 +16,8 @@ from simstudy.settings import parameters
 if TYPE_CHECKING:
     from simstudy.engine.job import Job
 
+#: Keys of `data` that go to `assess`.
+OF_THE_RESPONSE = ("response", "positive")
 _FILE_KEYS = ("name", "description", "defaults", "preset", "presets", "vars", "experiment")
 
 
@@ -32,9 +34,8 @@ def complete(command: Command) -> Config:
     """The config with the defaults filled in. A key that its kind of job does not take is an error."""
     config = command.config
     if is_assessment(command):
-        return _with_defaults(
-            config, simstudy.assess, "action=assess", ["data"], ["X", "y", "groups", "time"]
-        )
+        of_data = ["X", "y", "groups", "time", "sample_weight", "event", *OF_THE_RESPONSE]
+        return _with_defaults(config, simstudy.assess, "action=assess", ["data"], of_data)
     if "function" in config:
         return _with_defaults(config, simstudy.Simulation, "an experiment with `function`", ["level"])
     # Scenarios may bring all the components, and a study of the truths alone has no methods.

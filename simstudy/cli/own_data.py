@@ -21,7 +21,11 @@ def assess_file(command: Command) -> None:
     settings = jobs.built(config)
     outputs.claim_folder(command)
     X, y, groups, time = _read(source)
-    results = simstudy.assess(X, y, groups=groups, time=time, **settings)
+    try:
+        declared = {key: source.get(key) for key in jobs.OF_THE_RESPONSE}
+        results = simstudy.assess(X, y, groups=groups, time=time, **declared, **settings)
+    except SettingError as error:
+        raise error.under("data") if error.key in declared else error from None
     results.attrs |= outputs.attributes(command)
     netcdf.save(results, command.folder / "results.nc")
     outputs.renew(command)
@@ -31,13 +35,15 @@ def assess_file(command: Command) -> None:
 def _read(source: Any) -> Columns:
     if not isinstance(source, dict):
         raise SettingError("data", source, "action=assess needs data.path=FILE and data.target=COLUMN")
-    known = parameters(read_columns)
+    known = [*parameters(read_columns), *jobs.OF_THE_RESPONSE]
     for key, value in source.items():
         if key not in known:
             raise SettingError(f"data.{key}", value, f"is not a key of `data`; {suggest(key, known)}")
     if source.get("path") is None:
         raise SettingError("data.path", None, "must name a CSV, TSV, Parquet or Excel file")
-    given = {key: value for key, value in source.items() if value is not None}
+    given = {
+        key: value for key, value in source.items() if value is not None and key not in jobs.OF_THE_RESPONSE
+    }
     try:
         return read_columns(str(given.pop("path")), given.pop("target", None), **given)
     except SettingError as error:

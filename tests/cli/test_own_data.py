@@ -76,6 +76,11 @@ def test_an_experiment_file_can_hold_the_data(project, houses):
         ("data.path=houses.csv", "Valid: area, town, street, sale price"),
         ("data.path=houses.csv data.target=area data.group=street", "did you mean 'groups'"),
         ("data.path=houses.csv data.target=area replicates=5", "not a key of action=assess"),
+        (
+            "data.path=houses.csv data.target=area data.positive=big",
+            "data.positive='big': must be one of two",
+        ),
+        ("data.path=houses.csv data.target=town data.response=numeric", "declared numeric"),
         ("data.path=houses.csv data.target=area shards=2 shard=0", "does not apply"),
         ("data.path=houses.csv data.target=area methods.kfold.k=5", "add it first"),
     ],

@@ -10,6 +10,8 @@ from pathlib import Path
 from simstudy.errors import InputError, SettingError
 
 CELLS = 100_000
+#: Of an estimator and a method, in all cells together.
+PAIRS = 2_000_000
 SWEEP_JOBS = 10_000
 YAML_BYTES = 1_000_000
 #: Keys and values, with every alias written out.
@@ -27,6 +29,11 @@ def check_cells(key: str, count: int) -> None:
     """`count` is the number of combinations that the setting `key` asks for."""
     if count > CELLS:
         raise SettingError(key, count, f"that many combinations exceed the limit of {CELLS:,} cells")
+
+
+def check_pairs(count: int) -> None:
+    if count > PAIRS:
+        raise InputError(f"cells times estimators times methods is {count:,}, and the limit is {PAIRS:,}")
 
 
 def check_levels(levels: Mapping[str, int], rows: int) -> None:

@@ -76,6 +76,22 @@ def test_cells_are_counted_before_they_are_made():
         ss.Simulation(lambda rng, n: {}, grid={"n": range(10**12)})
 
 
+def test_the_axes_of_a_study_are_counted_together():
+    grid = {
+        "dgp": {"n": range(10, 1010)},
+        "estimators": {"knn": {"k": range(1, 101)}},
+        "methods": {"cv": {"k": range(2, 30)}},
+    }
+    with pytest.raises(InputError, match="2,800,000, and the limit"):
+        ss.Study(ss.dgps.Linear(9, 1), {"knn": ss.estimators.KNN()}, {"cv": ss.methods.KFold()}, grid)
+
+
+def test_the_categories_of_a_frame_are_limited():
+    frame = pd.DataFrame({"zip": pd.Categorical(range(5001))})
+    with pytest.raises(InputError, match="'zip' has 5,001 categories"):
+        ss.assess(frame, frame.index / 7)
+
+
 def test_categories_are_limited_but_groups_are_not(tmp_path):
     path = tmp_path / "t.csv"
     path.write_text("zip,x,y\n" + "".join(f"z{row % 5001},{row % 7},{row}\n" for row in range(12000)))

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from simstudy import limits
 from simstudy.core.response import Array
 from simstudy.errors import InputError
 
@@ -66,6 +67,8 @@ class Table:
         if self.rows is not None:
             matrix = self._whole.matrix[self.rows]
         elif self.is_frame:
+            counts = {self._whole.columns[at]: len(levels) for at, levels in self.levels.items()}
+            limits.check_levels(counts, len(self))
             blocks = [self._numbers(at, name, x) for at, (name, x) in enumerate(self._whole.items())]
             matrix = np.hstack([np.empty((len(self), 0)), *blocks])
         else:

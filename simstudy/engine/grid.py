@@ -9,7 +9,7 @@ from typing import Any
 
 from simstudy import checks, limits
 from simstudy.errors import SettingError, suggest
-from simstudy.settings import describe, digest
+from simstudy.settings import describe, digest, named
 
 
 class Grid:
@@ -28,6 +28,9 @@ class Grid:
                 raise SettingError(
                     f"{key}.{name}", self.axes[name], f"the results already use the name {name!r}"
                 )
+
+    def __len__(self) -> int:
+        return math.prod(map(len, self.axes.values()))
 
     def __iter__(self) -> Iterator[tuple[dict[str, int], dict[str, Any]]]:
         """The position and the values of every cell, last axis fastest."""
@@ -70,5 +73,5 @@ def _coordinate(values: list[Any]) -> list[Any]:
 
 
 def _text(value: Any) -> str:
-    described = describe(value)
+    described = named(value)
     return described if isinstance(described, str) else json.dumps(described)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from simstudy import limits
 from simstudy.adapters.dgps import checked_dgp
 from simstudy.adapters.estimators import as_estimator
 from simstudy.adapters.methods import as_method
@@ -65,6 +66,8 @@ def designs(
     expanded = [
         [entries(kind, variant[kind], grid.get(kind)) for kind in SECTIONS[1:]] for variant in variants
     ]
+    limits.check_cells("grid", len(dgp_grid) * len(variants))
+    limits.check_pairs(len(dgp_grid) * sum(len(x) * max(1, len(y)) for x, y in expanded))
     return [
         Design(
             position | ({"scenario": index} if scenarios else {}),

@@ -8,7 +8,7 @@ from simstudy.engine.progress import amount
 from simstudy.engine.store.records import Record
 from simstudy.engine.store.store import Memory
 from simstudy.errors import InputError
-from simstudy.limits import memory_limit as memory_limit
+from simstudy.limits import memory_limit
 
 #: Assembling, saving and summarising the results need copies of them.
 WORKING_COPIES = 3

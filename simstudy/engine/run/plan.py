@@ -9,10 +9,11 @@ import numpy as np
 
 from simstudy.engine.progress import amount, duration
 from simstudy.engine.results.assembly import assemble
-from simstudy.engine.results.memory import WORKING_COPIES, memory_limit
+from simstudy.engine.results.memory import WORKING_COPIES
 from simstudy.engine.run.options import Options, allotted_cores
 from simstudy.engine.run.runner import Run, described, execute
 from simstudy.errors import InputError
+from simstudy.limits import memory_limit
 
 if TYPE_CHECKING:
     import xarray as xr

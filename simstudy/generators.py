@@ -1,7 +1,10 @@
 """Keys the generators that users' code draws from in place of its `rng`, so that no replicate repeats."""
 
+import functools
+import os
 import pickle
 import random
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -14,6 +17,8 @@ from simstudy.settings import digest, global_generator
 _GOLDEN, _MASK = 0x9E3779B97F4A7C15F39CC0605CEDC835, 2**128 - 1
 #: By name, the generators of the user's own that the work in hand draws from.
 _in_use: Mapping[str, Any] = {}
+#: Stands for the generators behind `np.random` and `random` in code that numba has compiled.
+COMPILED = object()
 
 
 def python_generator() -> random.Random:
@@ -26,15 +31,22 @@ def generator_in(value: Any) -> Any:
     """What holds the state, if the value is a source of random numbers that has one."""
     if isinstance(value, np.random.Generator):
         return value.bit_generator
+    if _is_sequence(value):
+        return value
     kinds = np.random.BitGenerator | np.random.RandomState | np.random.SeedSequence | random.Random
     return value if isinstance(value, kinds) and not isinstance(value, random.SystemRandom) else None
 
 
-def spawn_count(generator: Any) -> int:
+def unkeyable_draws(generator: Any) -> int:
+    """The generators that it has spawned, or the points that a quasi-random sequence has given."""
+    if _is_sequence(generator):
+        return int(generator.num_generated)
     return int(getattr(getattr(generator, "seed_seq", generator), "n_children_spawned", 0))
 
 
 def state_of(generator: Any) -> bytes:
+    if generator is COMPILED or _is_sequence(generator):
+        return os.urandom(8) if generator is COMPILED else b""  # numba's cannot be read, so counts as moved
     if isinstance(generator, random.Random):
         return pickle.dumps(generator.getstate())
     is_legacy = isinstance(generator, np.random.RandomState)
@@ -42,6 +54,8 @@ def state_of(generator: Any) -> bytes:
 
 
 def restore(generator: Any, saved: bytes) -> None:
+    if generator is COMPILED:
+        return
     state = pickle.loads(saved)
     if isinstance(generator, random.Random):
         generator.setstate(state)
@@ -102,9 +116,28 @@ def handed_back() -> Iterator[None]:
 def _seed(generators: Mapping[str, Any], seed: int) -> None:
     for name, generator in generators.items():
         entropy = digest([name, seed])
-        if isinstance(generator, random.Random):
+        if generator is COMPILED:
+            _compiled_seeder()(seed % 2**32)
+        elif isinstance(generator, random.Random):
             generator.seed(int.from_bytes(entropy))
         elif isinstance(generator, np.random.RandomState):
             generator.seed(np.frombuffer(entropy, np.uint32))
         else:
             generator.state = type(generator)(int.from_bytes(entropy)).state
+
+
+def _is_sequence(value: Any) -> bool:
+    stats = sys.modules.get("scipy.stats")
+    return stats is not None and isinstance(value, stats.qmc.Sobol | stats.qmc.Halton)
+
+
+@functools.cache
+def _compiled_seeder() -> Callable[[int], None]:
+    from simstudy.jit import kernel
+
+    @kernel
+    def seed_both(seed: int) -> None:
+        np.random.seed(seed)  # noqa: NPY002
+        random.seed(seed ^ 0x9E3779B9)
+
+    return seed_both

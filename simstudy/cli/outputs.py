@@ -50,9 +50,13 @@ def renew(command: Command) -> None:
         from simstudy.report import clear_report
 
         clear_report(command.folder)
-    config = {"name": command.name} | jobs.complete(command)
-    text = yaml.safe_dump(config, sort_keys=False, default_flow_style=None, allow_unicode=True).encode()
-    write_file(command.folder / "config.yaml", _signed(text))
+    write_file(
+        command.folder / "config.yaml", _signed(_text({"name": command.name} | jobs.complete(command)))
+    )
+
+
+def _text(config: Any) -> bytes:
+    return yaml.safe_dump(config, sort_keys=False, default_flow_style=None, allow_unicode=True).encode()
 
 
 def _signed(text: bytes) -> bytes:
@@ -65,8 +69,9 @@ def _is_our_config(path: Path) -> bool:
         return True
     # In format 1 it is unsigned, and holds the config of the results beside it.
     with suppress(InputError, yaml.YAMLError):
-        attrs, written = Saved(path.parent).frame.attrs, describe(yaml.safe_load(content))
-        return bool(written == {"name": attrs.get("name")} | json.loads(attrs.get("config", "{}")))
+        attrs, written = Saved(path.parent).frame.attrs, yaml.safe_load(content)
+        stored = {"name": attrs.get("name")} | json.loads(attrs.get("config", "{}"))
+        return content == _text(written) and bool(describe(written) == stored)
     return False
 
 

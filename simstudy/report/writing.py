@@ -104,8 +104,12 @@ def _written(folder: Path) -> list[Path]:
     for pattern in ("report.html", "claims.csv", "figures/*", "tables/*"):
         for path in folder.glob(pattern):
             name = path.relative_to(folder).as_posix()
-            # In format 1 the index is a list of names, without checksums.
-            if name in listed and (isinstance(listed, list) or listed[name] == checksum(path.read_bytes())):
+            # In format 1 the index is a list of names, which was written just before the files.
+            if name in listed and (
+                path.stat().st_mtime < (folder / INDEX).stat().st_mtime + 5
+                if isinstance(listed, list)
+                else listed[name] == checksum(path.read_bytes())
+            ):
                 unchanged.append(path)
     return [*unchanged, folder / INDEX]
 

@@ -1,7 +1,9 @@
 """A file that simstudy did not write, or that was edited since, is never overwritten."""
 
 import json
+import os
 import shutil
+import time
 from pathlib import Path
 
 import pytest
@@ -69,4 +71,13 @@ def test_a_folder_whose_files_have_no_checksums_can_be_run_again(project):
     project.write("report.json", json.dumps(index | {"files": list(index["files"])}))
     project.write("config.yaml", Path("config.yaml").read_text().partition("\n")[2])
     shutil.rmtree("store")
+    os.utime("claims.csv", (later := time.time() + 60, later))
+    assert project.command(RUN, "seed=1").status == 2
+    Path("claims.csv").unlink()
     assert project.command(RUN, "seed=1").status == 0
+
+
+def test_a_comment_added_to_the_config_is_kept(project):
+    project.command(RUN)
+    project.write("config.yaml", Path("config.yaml").read_text() + "# for figure 2\n")
+    assert project.command(RUN).status == 2

@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import simstudy as ss
@@ -102,7 +103,7 @@ UNSEEN = {
     "a row of a database": (lambda value, _: to_database(value), from_database),
     "a link to another folder": (
         lambda value, _: relink(value),
-        lambda: int(Path("latest", "value").read_text()),
+        lambda: int(next(Path("latest").iterdir()).read_text()),
     ),
     "a shell script": (
         lambda value, _: Path("value.sh").write_text(f"echo {value}"),
@@ -257,6 +258,25 @@ def test_pruning_deletes_superseded_work_unless_a_folder_shows_it(knob):
     for value, computed in ((3, 0), (1, 0), (2, 100)):
         knob(value)
         assert run(scaled, output="b", store="store").attrs["computed"] == computed
+
+
+def test_a_file_whose_path_is_joined_in_the_code_is_watched(capsys):
+    file = (here := Path.cwd()) / "data" / "cap.txt"
+    file.parent.mkdir()
+    job = ss.Simulation(lambda rng: {"x": len((here / "data" / "cap.txt").read_text())}, replicates=5)
+    for content in "ab":
+        file.write_text(content)
+        assert job.run(n_jobs=1, output="out").attrs["computed"] == 5
+    assert "cap.txt changed" in capsys.readouterr().err
+
+
+def test_a_table_on_an_axis_is_labelled_without_its_rows():
+    tables = [pd.DataFrame({"patient": [name]}) for name in ("Smith", "Jones")]
+    results = ss.simulate(
+        lambda rng, table: {"x": len(table)}, grid={"table": tables}, replicates=1, output="out"
+    )
+    assert len(set(results["table"].values)) == 2
+    assert not any(b"Smith" in file.read_bytes() for file in Path("out").rglob("*.*"))
 
 
 def logging(rng, log="log.txt"):

@@ -1,9 +1,12 @@
 """Users' code gives the same in a worker as in the calling process."""
 
 import random
+import sys
 
+import numba
 import numpy as np
 import pytest
+from scipy.stats import qmc
 
 import simstudy as ss
 from simstudy.errors import InputError
@@ -98,6 +101,25 @@ def test_formulas_imports_and_closures_of_a_script_work_in_workers(project):
     assert process.wait() == 0, process.stderr.read()
 
 
+class Refitted:
+    """Like a fitted statsmodels model, it evaluates its formula anew whenever it is unpickled."""
+
+    def __init__(self):
+        self.formula, self.value = "y ~ halved(3)", 0
+
+    def __setstate__(self, state):
+        self.value = eval(state["formula"].partition("~")[2], sys._getframe(2).f_globals)
+
+
+def halved(x):
+    return x / 2
+
+
+def test_a_formula_finds_its_terms_while_a_model_is_unpickled():
+    model = Refitted()
+    assert ss.simulate(lambda rng: {"x": model.value}, replicates=1, n_jobs=2).x.item() == 1.5
+
+
 GENERATORS = """
 import functools, random
 from random import gauss
@@ -141,6 +163,26 @@ def test_spawning_from_an_own_seed_is_refused():
     seeds = np.random.SeedSequence(1)
     with pytest.raises(InputError, match=r"rng\.spawn"):
         ss.simulate(lambda rng: {"x": np.random.default_rng(seeds.spawn(1)[0]).random()}, n_jobs=1)
+
+
+def test_a_shared_quasi_random_sequence_is_refused():
+    sequence = qmc.Sobol(2, seed=1)
+    with pytest.raises(InputError, match=r"qmc\.Sobol\(2, rng=rng\)"):
+        ss.simulate(lambda rng: {"x": sequence.random(4).mean()}, n_jobs=1)
+
+
+def test_a_cached_function_may_not_draw_from_a_shared_generator(project):
+    module = project.load("mine", GENERATORS + "beta = functools.cache(lambda p: FIRST.random(p))")
+    with pytest.raises(InputError, match="cached and draws from FIRST"):
+        ss.simulate(lambda rng: {"x": module.beta(2)}, n_jobs=1)
+
+
+def test_numbas_generators_are_keyed():
+    draw = numba.njit(lambda: (np.random.random(), random.random()))  # noqa: NPY002
+    job = ss.Simulation(lambda rng: {"x": draw()}, replicates=50)
+    results = job.run(n_jobs=1)
+    assert len(np.unique(results.x)) == 100
+    np.testing.assert_array_equal(*job.replay(0, 17).popitem()[1].values(), results.x[17])
 
 
 NOISE = np.random.default_rng(0)

@@ -1,5 +1,6 @@
 """The files that settings or code name, whose content the work may depend on."""
 
+import functools
 import hashlib
 import os
 
@@ -10,8 +11,15 @@ class NamedFiles:
         self.digests: dict[str, str] = {}
         self._versions: dict[str, tuple[int, int] | None] = {}
         self._changed: set[str] = set()
+        self._entries = functools.cache(_entries)
 
     def among(self, strings: set[str]) -> list[str]:
+        """The files that the strings name, alone or joined as in `HERE / "data" / "a.csv"`."""
+        paths = list(strings)
+        for path in paths:  # it grows
+            if entries := self._entries(path):
+                paths += [os.path.join(path, x) for x in strings if x.partition("/")[0] in entries]
+        strings = set(paths)
         for name in strings - self._versions.keys():
             self._versions[name] = _version(name)
             if self._versions[name] and (content := _digest(name)):
@@ -25,6 +33,13 @@ class NamedFiles:
                 self._versions[name] = version
                 self._changed |= {name} if _digest(name) != self.digests[name] else set()
         return self._changed
+
+
+def _entries(folder: str) -> set[str]:
+    try:
+        return set(os.listdir(os.path.expanduser(folder)))
+    except (OSError, ValueError):
+        return set()
 
 
 def _version(name: str) -> tuple[int, int] | None:

@@ -19,7 +19,7 @@ import numpy as np
 
 from simstudy.engine.identity import bytecode
 from simstudy.engine.identity.origin import home, is_users
-from simstudy.generators import generator_in
+from simstudy.generators import COMPILED, generator_in
 from simstudy.settings import Component, is_ours, parameters, settings_of
 
 #: The globals of a module.
@@ -54,6 +54,8 @@ class Reach:
     libraries: set[str] = field(default_factory=set)
     #: With the name under which each was found.
     generators: dict[int, tuple[str, Any]] = field(default_factory=dict)
+    #: For each cached function that draws from a generator outside it, the name of that.
+    cached_draws: dict[str, str] = field(default_factory=dict)
     #: Those of the user's functions, and those of the modules that are reached as a whole.
     scopes: dict[int, Scope] = field(default_factory=dict)
     modules: dict[int, Scope] = field(default_factory=dict)
@@ -66,6 +68,7 @@ class Reach:
         self.homes |= other.homes
         self.libraries |= other.libraries
         self.generators |= {key: each for key, each in other.generators.items() if key not in self.generators}
+        self.cached_draws |= other.cached_draws
         self.scopes |= other.scopes
         self.modules |= other.modules
         self.evaluates |= other.evaluates
@@ -133,7 +136,10 @@ class Walk:
         if _is_table(value):
             return self._table(value, name)
         if (inner := _wrapped(value)) is not None:
-            self._look_into_cache(value, name)
+            if hasattr(value, "cache_info"):
+                self._look_into_cache(value, name)
+            if kind.__module__.startswith("numba.") and is_users(home(inner[0])):
+                self.reach.generators[id(COMPILED)] = "numba", COMPILED
             return f"{kind.__name__}({self._all(inner, name)})"
         if parts := taken_apart(value):
             return f"{self._text(parts.kind, name)}({self._named(parts.settings | parts.state)})"
@@ -162,7 +168,12 @@ class Walk:
 
     def _look_into_cache(self, wrapper: Any, name: str) -> None:
         """What a cached function has returned is no part of it, but may be a generator."""
-        for held in gc.get_referents(wrapper) if hasattr(wrapper, "cache_info") else ():
+        function = wrapper.__wrapped__
+        for chain in bytecode.read(function.__code__).globals if hasattr(function, "__code__") else ():
+            for _, source, value in along(function.__globals__, chain):
+                if generator_in(value):
+                    self.reach.cached_draws[function.__name__] = source
+        for held in gc.get_referents(wrapper):
             for item in held.values() if type(held) is dict else [held]:
                 if generator := generator_in(item):
                     self.reach.generators.setdefault(id(generator), (name, generator))

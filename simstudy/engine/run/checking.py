@@ -82,7 +82,7 @@ class Check:
         for piece in stale:
             self._store.judge(self._spec(piece).key, piece.source, min(self._mismatches(piece)))
         self._take_back([piece for piece in self._spans if piece not in self._compared])
-        examples = {self._spec(piece).label: piece for piece in reversed(stale)}
+        examples = {self._spec(piece).label: piece for piece in reversed(stale) if self._is_needed(piece)}
         lines = by_reason(
             (self._spec(piece).label, self._reason(piece)) for piece in reversed(examples.values())
         )
@@ -181,11 +181,7 @@ class Check:
                 self._store.witness(spec.key, piece.source),
                 self._store.edited_files(self._request, spec, piece.source),
             )
-            if (
-                witness is not None
-                and not files
-                and spans.without(self._spans[piece], self._store.covered(spec.key))
-            ):
+            if witness is not None and not files and self._is_needed(piece):
                 witnesses[piece] = (
                     [witness] if any(e.start <= witness < e.stop for e in self._entries[piece]) else []
                 )
@@ -194,6 +190,10 @@ class Check:
         hopeful = [piece for piece in witnesses if self._compared[piece] and not self._mismatches(piece)]
         for piece in set(hopeful) - set(self._stale_among(hopeful, dict.fromkeys(hopeful, _WIDER))):
             self._store.judge(self._spec(piece).key, piece.source, None)
+
+    def _is_needed(self, piece: Piece) -> bool:
+        """Whether any of its replicates is in no work that counts."""
+        return bool(spans.without(self._spans[piece], self._store.covered(self._spec(piece).key)))
 
     def _spread(self, piece: Piece, count: int) -> list[int]:
         """So many of its replicates, all along them. A larger count gives these and more."""

@@ -22,7 +22,7 @@ import cloudpickle
 from simstudy.engine.identity import bytecode
 from simstudy.engine.identity.fingerprint import named_by_strings
 from simstudy.engine.identity.origin import home, is_users
-from simstudy.engine.identity.walk import Scope, along
+from simstudy.engine.identity.walk import Scope, along, is_code
 from simstudy.engine.run.workload import Workload
 from simstudy.errors import InputError
 from simstudy.generators import python_generator
@@ -42,6 +42,7 @@ def pack(workload: Workload) -> bytes:
     # A formula may also be put together from data, so with one, all imported libraries go along.
     for scope in reach.scopes.values() if named else ():
         named += [(scope, name) for name, value in scope.items() if isinstance(value, ModuleType)]
+    terms = [(scope, name) for scope, name in named if is_users(_name(scope)) and is_code(scope[name])]
     named += [
         (scope, name) for scope in reach.modules.values() for name in scope if not _is_history(scope, name)
     ]
@@ -61,6 +62,7 @@ def pack(workload: Workload) -> bytes:
                 if id(scope[name]) not in stuck or _name(scope) != "__main__"
             ]
             try:
+                pickler.dump({name: scope[name] for scope, name in terms if id(scope[name]) not in stuck})
                 installed = list(map(pickler.copy_of, reach.modules.values()))
                 pickler.dump((workload, [pickler.member(*each) for each in sent], installed))
                 return stream.getvalue()
@@ -77,7 +79,9 @@ def pack(workload: Workload) -> bytes:
 
 def unpack(packed: bytes) -> tuple[Workload, dict[str, ModuleType]]:
     """The workload, and the modules that must be `installed` while it computes."""
-    workload, members, modules = pickle.loads(packed)
+    load = pickle.Unpickler(io.BytesIO(packed)).load
+    # A fitted statsmodels model evaluates its formula as it arrives, among the names of its callers.
+    workload, members, modules = eval("(lambda: (lambda: load())())()", load() | {"load": load})
     _define(members)
     return workload, {module.__name__: module for module in modules}
 

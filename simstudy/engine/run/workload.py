@@ -81,7 +81,13 @@ class Workload:
     def _generators(self, cell: int, step: Step) -> dict[str, Any]:
         """Each has a name of its own, and so a stream of its own."""
         named, counts = {"random": generators.python_generator()}, Counter[str]()
-        for name, each in self._prints.reach(*_identities(self.cells[cell], step)).generators.values():
+        reach = self._prints.reach(*_identities(self.cells[cell], step))
+        for function, source in reach.cached_draws.items():
+            raise InputError(
+                f"{function} is cached and draws from {source}, so its value would depend on which replicate "
+                "asks first. Make a generator inside it, as with np.random.default_rng(0)."
+            )
+        for name, each in reach.generators.values():
             if each is not global_generator() and each is not named["random"]:
                 counts[name] += 1
                 named[f"{name} {counts[name]}"] = each
@@ -91,21 +97,20 @@ class Workload:
     def _watching(self, found: Iterable[Mapping[str, Any]]) -> Iterator[None]:
         """Note the generators that are drawn from, and hand them back as they were."""
         before = {
-            id(each): (name, each, generators.state_of(each), generators.spawn_count(each))
+            id(each): (name, each, generators.state_of(each), generators.unkeyable_draws(each))
             for named in found
             for name, each in named.items()
         }
         try:
             yield
         finally:
-            spawning = [
-                name for name, each, _, count in before.values() if generators.spawn_count(each) > count
-            ]
-            for name in spawning:
-                raise InputError(
-                    f"The code spawns generators from its own {name.split()[0] or 'generator'}, which would "
-                    "repeat replicates in every worker and shard. Call rng.spawn on the rng that it is given."
-                )
+            for name, each, _, count in before.values():
+                if generators.unkeyable_draws(each) > count:
+                    raise InputError(
+                        f"The code spawns generators or takes quasi-random points from its own "
+                        f"{name.split()[0]}, which would repeat replicates in every worker and shard. "
+                        "Make them from the rng that it is given: rng.spawn(2), or qmc.Sobol(2, rng=rng)."
+                    )
             for key, (_, each, state, _) in before.items():
                 if generators.state_of(each) != state:
                     self._drawn_from.add(key)

@@ -21,12 +21,16 @@ from simstudy.responses import NUMERIC
 class Autocorrelated(LinearSignal):
     """y = x @ beta + normal noise, where inputs and noise are stationary AR(1) series along the rows.
 
-    Neighbouring rows have correlation `input_memory` in each input and `noise_memory` in the noise; a single
-    row follows `LinearSignal`. The column `time` counts from 0, and is left out if the order is `hidden`.
-
-    Horizon: Err_T is at a row of an independent series, or the mean over the `horizon` rows that continue
-    the training series. Err_in is for a new series of noise.
+    A single row follows `Linear`. Err_in is for a new series of noise.
     Exact: Err_T of linear fits under squared and absolute loss, in O(p + horizon) a model.
+
+    Args:
+        n, p, active, snr, sigma, rho, beta: As for `Linear`.
+        input_memory: The correlation of neighbouring rows in each input.
+        noise_memory: The correlation of neighbouring rows in the noise.
+        horizon: Err_T is the mean over this many rows that continue the training series. By default it is at
+            a row of an independent series.
+        hidden: Whether to leave out the column `time`, which counts from 0.
     """
 
     input_memory: float = 0.9

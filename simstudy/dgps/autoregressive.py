@@ -23,11 +23,19 @@ MOST_LAGS = 500
 class Autoregressive(DGP):
     """y_t = coefficients @ (y_(t-1), y_(t-2), ...) + normal noise, started in its stationary law.
 
-    X holds the `lags` latest values, most recent first (by default as many as there are coefficients),
-    so all orders share the same n rows. The column `time` counts from 0.
-
-    Horizon: Err_T is the error one step ahead, in an independent series of the same law.
+    X holds the latest values, most recent first, so all orders share the same n rows. The column `time`
+    counts from 0. Err_T is the error one step ahead, in an independent series of the same law.
     Exact: Err_T of linear fits under squared and absolute loss, in O(lags^2) a model.
+
+    Args:
+        n: The size of a training set.
+        coefficients: Those of lags 1, 2, ... They must give a stationary series.
+        lags: The number of past values in X, at most 500. By default there is one for each coefficient.
+        sigma: The standard deviation of the noise.
+
+    Example:
+        >>> Autoregressive(n=100, coefficients=[0.5, -0.3], lags=4).true_support().tolist()
+        [True, True, False, False]
     """
 
     n: int

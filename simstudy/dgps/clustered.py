@@ -19,15 +19,20 @@ from simstudy.responses import NUMERIC
 
 @dataclass
 class Clustered(LinearSignal):
-    """y = x @ beta + the cluster's effect + noise, all normal. A single row follows `LinearSignal`.
-
-    The rows form `clusters` clusters of equal size (within one row), numbered in the column `groups`.
-    The effect has a share `icc` of the variance sigma^2. A share `input_icc` of each input's variance lies
-    between clusters, so that a flexible fit can recognise a cluster, and row-wise cross-validation leaks.
+    """y = x @ beta + the cluster's effect + noise, all normal. A single row follows `Linear`.
 
     Err_T is at a row of a new cluster, and Err_T_seen at a new row of a training cluster.
     Err_in is for new noise around the same effects.
     Exact: Err_T and Err_T_seen of linear fits under squared and absolute loss.
+
+    Args:
+        n, p, active, snr, rho, beta: As for `Linear`.
+        sigma: The standard deviation of the effect and the noise together.
+        clusters: The number of clusters. Their sizes differ by at most one row, and the column `groups`
+            numbers them.
+        icc: The effect's share of the variance sigma^2.
+        input_icc: The share of each input's variance that lies between clusters. It lets a flexible fit
+            recognise a cluster, so that cross-validation by row leaks.
     """
 
     clusters: int = 20

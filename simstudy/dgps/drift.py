@@ -1,6 +1,7 @@
 """A linear regression whose coefficients change over time."""
 
 from dataclasses import dataclass
+from typing import Literal, get_args
 
 import numpy as np
 
@@ -14,28 +15,34 @@ from simstudy.dgps.shared.signal import LinearSignal
 from simstudy.losses import Loss
 from simstudy.responses import NUMERIC
 
+DriftKind = Literal["gradual", "abrupt"]
+
 
 @dataclass
 class Drift(LinearSignal):
-    """Concept drift: y_t = x_t @ (beta + progress_t * change) + normal noise. See `LinearSignal` for beta.
+    """Concept drift: y_t = x_t @ (beta + progress_t * change) + normal noise.
 
-    The change raises and lowers the non-zero coefficients in turn (the first, if all are 0), and x @ change
-    has standard deviation `drift` * sigma. Progress is t/n ("gradual"), or steps from 0 to 1 at
-    t = `change_at` * n ("abrupt"). The column `time` counts from 0.
-
-    Horizon: Err_T is the mean over the `horizon` steps after the training rows, while the drift goes on.
+    The change raises and lowers the non-zero coefficients in turn (the first, if all are 0).
+    The column `time` counts from 0.
     Exact: Err_T of linear fits under squared and absolute loss, in O(p + horizon) a model.
+
+    Args:
+        n, p, active, snr, sigma, rho, beta: As for `Linear`.
+        drift: The standard deviation of x @ change, in units of sigma.
+        kind: "gradual" makes the progress t/n, and "abrupt" makes it step from 0 to 1.
+        change_at: The time of the "abrupt" step, as a fraction of n.
+        horizon: Err_T is the mean over this many steps after the training rows, while the drift goes on.
     """
 
     drift: float = 1.0
-    kind: str = "gradual"
+    kind: DriftKind = "gradual"
     change_at: float = 0.5
     horizon: int = 1
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self.drift = checks.number("drift", self.drift, least=0)
-        self.kind = checks.choice("kind", self.kind, ("gradual", "abrupt"))
+        self.kind = checks.choice("kind", self.kind, get_args(DriftKind))
         self.change_at = checks.number("change_at", self.change_at, least=0, most=1)
         self.horizon = checks.whole("horizon", self.horizon, 1, checking.LONGEST_HORIZON)
         moving = np.flatnonzero(self.coefficients) if self.coefficients.any() else np.arange(1)

@@ -20,13 +20,23 @@ from simstudy.responses import Classes
 class GaussianClasses(DGP):
     """Given its class, a row has independent normal inputs of variance 1 around that class's mean.
 
-    The means lie on a line through 0 that weights the first `active` inputs equally, with neighbours
-    `separation` apart: by default -1 and +1 on input 0, and 0 for no signal. Or `means` gives one list
-    per class, padded with zeros. Classes are equally likely unless `priors` says otherwise.
-    With `balanced`, every training set holds each class in its share, to within one row.
-
+    By default the means are -1 and +1 on input 0.
     Exact: Err_T of linear and logistic rules on two classes under the built-in pointwise losses,
     and of any rule under 0-1 loss if there is no signal and the classes are equally likely.
+
+    Args:
+        n: The size of a training set.
+        p: The number of inputs.
+        classes: The number of classes.
+        separation: The distance between neighbouring means, which lie on a line through 0. 0 gives no signal.
+        active: That line weights the first `active` inputs equally.
+        means: One mean for each class, padded with zeros. It excludes `separation` and `active`.
+        priors: The probability of each class. By default they are equal.
+        balanced: Whether every training set holds each class in its share, to within one row. The rows are
+            still in random order.
+
+    Example:
+        >>> no_signal = GaussianClasses(n=50, p=5000, separation=0, balanced=True)
     """
 
     n: int

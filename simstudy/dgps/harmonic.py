@@ -18,14 +18,23 @@ from simstudy.responses import COMPLEX
 
 @dataclass
 class Harmonic(DGP):
-    """y_t = sum of amplitude * exp(i (frequency * t + phase)) + circular normal noise of power sigma^2.
+    """y_t = sum of amplitude * exp(i (frequency * t + phase)) + circular complex normal noise.
 
-    X is the time t = 0, ..., n - 1, and frequencies are in radians a step. Each replicate draws a uniform
-    phase per tone, kept in the column `phases`. A tone of amplitude 0 is a candidate that is not there.
-
-    Horizon: Err_T is for the same signal with new noise, over the n training times (so it equals Err_in),
-    or over the `horizon` steps that follow them.
+    X is the time t = 0, ..., n - 1. Each replicate draws a uniform phase per tone, kept in the column
+    `phases`. Err_T is for that same signal with new noise.
     Exact: Err_T of any fit under squared and absolute loss.
+
+    Args:
+        n: The size of a training set.
+        frequencies: One for each tone, in radians a step.
+        amplitudes: One for each tone. A tone of amplitude 0 is a candidate that is not there.
+        sigma: The root of the noise's power, E|noise|^2.
+        horizon: Err_T is the mean over this many steps after the training times. By default it is over the
+            training times themselves, and equals Err_in.
+
+    Example:
+        >>> Harmonic(n=64, frequencies=[0.5, 1.3, 2.0], amplitudes=[1, 0.5, 0]).true_support().tolist()
+        [True, True, False]
     """
 
     n: int

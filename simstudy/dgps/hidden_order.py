@@ -1,6 +1,7 @@
 """Independent rows that were sorted before they were stored."""
 
 from dataclasses import dataclass
+from typing import Literal, get_args
 
 import numpy as np
 
@@ -9,20 +10,28 @@ from simstudy.core.data import Data
 from simstudy.dgps.linear import Linear
 from simstudy.errors import SettingError
 
+SortKey = Literal["response", "input"]
+
 
 @dataclass
 class HiddenOrder(Linear):
-    """The rows of `Linear`, sorted `by` the "response" or the first "input", with no column to say so.
+    """The rows of `Linear`, sorted, with no column to say so.
 
     Shuffled folds are valid, while folds of neighbouring rows force the fit to extrapolate.
-    Horizon: Err_T is at a new, independent row. The truths are those of `Linear`.
+    Err_T is at a new, independent row. The truths are those of `Linear`.
+
+    Args:
+        n, p, active, snr, sigma, rho, beta: As for `Linear`.
+        noise, tail_df, outlier_share, outlier_scale, design_seed: As for `Linear`.
+        fixed_x: As for `Linear`. It needs `by="input"`.
+        by: Sort by the "response", or by the first "input".
     """
 
-    by: str = "response"
+    by: SortKey = "response"
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.by = checks.choice("by", self.by, ("response", "input"))
+        self.by = checks.choice("by", self.by, get_args(SortKey))
         if self.fixed_x and self.by == "response":
             raise SettingError(
                 "fixed_x", True, "needs by='input': sorting by the response reorders the inputs"

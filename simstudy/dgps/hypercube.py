@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from math import comb, factorial
+from typing import Literal
 
 import numpy as np
 
@@ -15,22 +16,26 @@ from simstudy.dgps.shared.uniform import Moments, chance_below
 from simstudy.losses import Loss, ZeroOne
 from simstudy.responses import BINARY
 
-_INPUTS_USED = {"first": 1, "sum": 10}
+LabelRule = Literal["first", "sum"]
+_INPUTS_USED: dict[LabelRule, int] = {"first": 1, "sum": 10}
 
 
 @dataclass
 class Hypercube(DGP):
-    """y is 1 if input 0 exceeds 1/2 ("first"), or if the first ten inputs sum to over 5 ("sum").
-
-    The inputs are uniform on [0, 1]. These are the examples of figure 7.3 in
-    The Elements of Statistical Learning.
+    """Two classes without noise, on inputs that are uniform on [0, 1].
 
     Exact: Err_T of linear fits under squared loss and, for "first", of linear rules under 0-1 loss.
+    Source: Figure 7.3 in The Elements of Statistical Learning.
+
+    Args:
+        n: The size of a training set.
+        p: The number of inputs; at least 10 for "sum".
+        rule: y is 1 if input 0 exceeds 1/2 ("first"), or if the first ten inputs sum to over 5 ("sum").
     """
 
     n: int = 80
     p: int = 20
-    rule: str = "first"
+    rule: LabelRule = "first"
 
     def __post_init__(self) -> None:
         self.rule = checks.choice("rule", self.rule, _INPUTS_USED)

@@ -1,6 +1,7 @@
 """Linear regression on normal inputs."""
 
 from dataclasses import dataclass
+from typing import Literal, get_args
 
 import numpy as np
 
@@ -18,22 +19,37 @@ from simstudy.dgps.shared.signal import LinearSignal
 from simstudy.losses import Absolute, Loss
 from simstudy.responses import NUMERIC
 
-NOISES = ("normal", "heavy_tailed", "heteroskedastic", "contaminated")
+NoiseName = Literal["normal", "heavy_tailed", "heteroskedastic", "contaminated"]
 
 
 @dataclass
 class Linear(LinearSignal):
-    """y = x @ beta + noise, on independent rows. See `LinearSignal` for the inputs and coefficients.
-
-    The noise has variance sigma^2 on average. It is "normal"; "heavy_tailed" (Student's t on `tail_df`
-    degrees of freedom); "heteroskedastic" (normal with variance sigma^2 (1 + x_0^2)/2); or "contaminated"
-    (normal, but `outlier_scale` times as wide in a share `outlier_share` of the rows).
-    With `fixed_x`, all training sets have the inputs that `design_seed` picks; Err_T is still at new inputs.
+    """y = x @ beta + noise, on independent rows with standard normal inputs.
 
     Exact: Err_T of linear fits under squared and absolute loss, in O(p) a model; Err of OLS.
+
+    Args:
+        n: The size of a training set.
+        p: The number of inputs.
+        active: The first `active` coefficients are equal, and the rest are 0. By default all are active.
+        snr: Var(x @ beta) / sigma^2, which sets the size of those coefficients.
+        sigma: The standard deviation of the noise. It may be 0 only with `beta`.
+        rho: Inputs i and j have correlation rho^|i - j|.
+        beta: The coefficients themselves, padded with zeros. It excludes `active` and `snr`.
+        noise: "normal", "heavy_tailed" (Student's t), "heteroskedastic" (wider where input 0 is far from 0)
+            or "contaminated" (a mixture of two normals). Each has variance sigma^2 on average.
+        fixed_x: Whether all training sets have the same inputs. Err_T is still at new inputs.
+        tail_df: The degrees of freedom of "heavy_tailed" noise, above 2.
+        outlier_share: The chance that a row of "contaminated" noise is an outlier.
+        outlier_scale: How many times as wide the noise of an outlier is.
+        design_seed: Picks the inputs of `fixed_x`, whatever the study's seed.
+
+    Example:
+        >>> Linear(n=100, p=4, active=2, rho=0.5).true_support().tolist()
+        [True, True, False, False]
     """
 
-    noise: str = "normal"
+    noise: NoiseName = "normal"
     fixed_x: bool = False
     tail_df: float = 5.0
     outlier_share: float = 0.05
@@ -42,7 +58,7 @@ class Linear(LinearSignal):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.noise = checks.choice("noise", self.noise, NOISES)
+        self.noise = checks.choice("noise", self.noise, get_args(NoiseName))
         self.fixed_x = checks.flag("fixed_x", self.fixed_x)
         self.design_seed = checks.whole("design_seed", self.design_seed)
         df = checks.number("tail_df", self.tail_df, above=2, most=1e6)

@@ -22,13 +22,22 @@ MOST_BINARY = 4
 
 @dataclass
 class Logistic(DGP):
-    """P(y = 1) = expit(intercept + x @ beta), on independent rows. A short `beta` is padded with zeros.
-
-    The first `binary` inputs are 1 with probability `binary_share` and else 0, independently of all others.
-    The rest are standard normal with correlation rho^|i - j|.
-    The intercept is 0, or whatever makes P(y = 1) equal `prevalence`.
+    """P(y = 1) = expit(intercept + x @ beta), on independent rows.
 
     Exact, with up to 4 binary inputs: Err_T of linear and logistic rules under the built-in pointwise losses.
+
+    Args:
+        n: The size of a training set.
+        p: The number of inputs.
+        beta: The coefficients, padded with zeros.
+        rho: Inputs i and j have correlation rho^|i - j|, unless one is binary.
+        prevalence: P(y = 1), which sets the intercept. By default the intercept is 0.
+        binary: The first `binary` inputs are 0 or 1, independently of all others. The rest are standard
+            normal.
+        binary_share: The probability that a binary input is 1.
+
+    Example:
+        >>> rare = Logistic(n=200, p=10, beta=[1.0, -0.5], prevalence=0.1)
     """
 
     n: int

@@ -10,7 +10,7 @@ from simstudy.core.data import Array, Data
 from simstudy.core.dgp import DGP
 from simstudy.core.fit import Fit
 from simstudy.dgps.shared import checking, inputs
-from simstudy.dgps.shared.curves import CURVES, Curve, polynomial
+from simstudy.dgps.shared.curves import CURVES, Curve, CurveName, polynomial
 from simstudy.dgps.shared.laws import Additive
 from simstudy.dgps.shared.quadrature import legendre, uniform_rule
 from simstudy.dgps.shared.rules import is_linear, is_squared
@@ -21,19 +21,31 @@ from simstudy.responses import NUMERIC
 
 @dataclass
 class Nonlinear(DGP):
-    """y = f(x) + normal noise, on independent uniform inputs. Those that f does not take are irrelevant.
-
-    `function` is "sine", "bump", "step" or "doppler" on [0, 1]; "polynomial" on [-1, 1], with `coefficients`
-    from the constant upwards (by default 4 x^3 - 3 x); or "friedman1", "friedman2" or "friedman3".
-    With `fixed_x` all training sets have the same inputs: evenly spaced if there is one, else those that
-    `design_seed` picks. Err_T is still at new inputs.
+    """y = f(x) + normal noise, on independent uniform inputs.
 
     Exact: Err_T of linear fits under squared loss (not for "friedman2" and "friedman3"). With one input,
     Err_T of any fit under squared or absolute loss, if two quadrature rules agree on it within 1e-7.
+
+    Args:
+        n: The size of a training set.
+        function: f. "sine", "bump", "step" and "doppler" take one input on [0, 1], and "polynomial" one on
+            [-1, 1]. "friedman1" takes five inputs, and "friedman2" and "friedman3" take four.
+        p: The number of inputs, by default as many as f takes. Further ones are irrelevant, and lie in
+            [0, 1].
+        sigma: The standard deviation of the noise.
+        coefficients: Those of "polynomial", from the constant upwards. By default it is 4 x^3 - 3 x.
+        fixed_x: Whether all training sets have the same inputs. A single input is then evenly spaced.
+            Err_T is still at new inputs.
+        design_seed: Picks the inputs of `fixed_x`, if there are several.
+
+    Example:
+        >>> parabola = Nonlinear(n=50, function="polynomial", coefficients=[1, 0, 2])
+        >>> parabola.mean(np.array([[0.0], [0.5]])).tolist()
+        [1.0, 1.5]
     """
 
     n: int
-    function: str = "sine"
+    function: CurveName = "sine"
     p: int | None = None
     sigma: float = 1.0
     coefficients: list[float] | None = None

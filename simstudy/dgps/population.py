@@ -5,7 +5,7 @@ import os
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -18,11 +18,25 @@ from simstudy.settings import changed_settings
 
 @dataclass
 class Population(DGP):
-    """Training rows are drawn with replacement from a CSV, TSV, Parquet or Excel file.
+    """Training rows are drawn with replacement from the rows of a file.
 
-    `target` names the response, and every other column that is not in `drop` is an input.
-    `sheet`, `categories`, `decimal` and `header` are those of `simstudy.datafile.read_table`.
     Err_T is the mean loss over all rows of the file, which is exact. There is no Err_in.
+
+    Args:
+        path: A CSV, TSV, Parquet or Excel file.
+        target: The column of the response. Every other column is an input, unless it is dropped.
+        n: The size of a training set.
+        sheet: The sheet of a workbook: its name, or its number from 1.
+        drop: Columns to leave out.
+        categories: Columns to read as categories, even if they hold numbers.
+        decimal: "." or ",", for a file that leaves it in doubt.
+        header: The row of the column names, from 1, for a file that leaves it in doubt.
+        response: "numeric", "classes" or "counts". By default it is settled as for `Data`.
+
+    Example:
+        >>> _ = Path("doses.csv").write_text("dose,visits\\n0.5,0\\n1.5,2\\n2.5,7\\n")
+        >>> len(Population("doses.csv", target="visits", n=20, response="counts").population())
+        3
     """
 
     path: str | os.PathLike[str]
@@ -31,7 +45,7 @@ class Population(DGP):
     sheet: str | int | None = None
     drop: list[str] | None = None
     categories: list[str] | None = None
-    decimal: str | None = None
+    decimal: Literal[".", ","] | None = None
     header: int | None = None
     response: ResponseName | None = None
 

@@ -1,11 +1,13 @@
 """The regression functions of `Nonlinear`."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from simstudy.core.data import Array
+
+CurveName = Literal["sine", "polynomial", "bump", "step", "doppler", "friedman1", "friedman2", "friedman3"]
 
 _UNIT = (0.0, 1.0)
 _CIRCUIT = ((0.0, 100.0), (40 * np.pi, 560 * np.pi), _UNIT, (1.0, 11.0))
@@ -33,7 +35,7 @@ def _reactance(frequency: Array, inductance: Array, capacitance: Array) -> Array
     return np.asarray(frequency * inductance - 1 / (frequency * capacitance))
 
 
-CURVES = {
+CURVES: dict[CurveName, Curve] = {
     "sine": Curve(lambda x: np.sin(2 * np.pi * x)),
     "polynomial": polynomial([0.0, -3.0, 0.0, 4.0]),
     "bump": Curve(lambda x: np.exp(-100 * (x - 0.5) ** 2)),

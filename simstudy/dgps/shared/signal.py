@@ -18,10 +18,8 @@ from simstudy.responses import NUMERIC
 
 @dataclass
 class LinearSignal(DGP):
-    """The settings of a signal x @ beta on standard normal inputs with correlation rho^|i - j|.
+    """A signal x @ beta on standard normal inputs. `Linear` describes the settings.
 
-    The first `active` coefficients (all by default) are equal, and scaled so that the signal's variance
-    is `snr` sigma^2. A `beta` is used as given instead, and padded with zeros.
     Unless a subclass says otherwise, Err_T is at an independent row with normal noise.
     """
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 
@@ -16,31 +16,41 @@ from simstudy.losses import Absolute, Squared
 from simstudy.methods.shared.pooling import RowMeans, over_splits
 from simstudy.methods.shared.units import Resampling, Units
 
-KINDS = ("naive", "optimism", "loo", ".632", ".632+")
+BootstrapKind = Literal["naive", "optimism", "loo", ".632", ".632+"]
 
 
 @dataclass
 class Bootstrap(Resampling):
     """Refit to resamples drawn with replacement. All kinds with equal `resamples` share one set of fits.
 
-    - "naive": the mean score of those fits on the original rows; biased down.
-    - "optimism": the apparent error plus the mean gap between that and their score on their own resample.
-    - "loo": Err1, each row's mean loss over the resamples that omit it; the only kind with an interval.
-    - ".632": 0.368 apparent + 0.632 Err1.
-    - ".632+": moves on towards Err1 as the fit overfits more.
-
-    `resamples` is a count, or a B by n array of row indices. Cost: B fits.
+    Cost: `resamples` fits.
     Source: Efron and Tibshirani, "Improvements on cross-validation: the .632+ bootstrap method".
+
+    Args:
+        kind: Which estimate to give.
+            "naive" is the mean score of the fits on the original rows, and is biased down.
+            "optimism" is Harrell's correction: the apparent error, plus the mean gap between a fit's scores
+            on the original rows and on its own resample.
+            "loo" is Err1, each row's mean loss over the resamples that omit it. Only it has an interval.
+            ".632" is 0.368 apparent + 0.632 Err1.
+            ".632+" moves on towards Err1 as the fit overfits more.
+        resamples: Their number B, or a B by n array of row indices.
+        unit: "row", or "group" to draw whole groups.
+        aggregate: "pooled", "per_split" or None, as for `KFold`. It applies to Err1.
+
+    Example:
+        >>> methods = {"harrell": Bootstrap("optimism"), "632+": Bootstrap(".632+")}
     """
 
-    kind: str = ".632+"
+    kind: BootstrapKind = ".632+"
     resamples: Any = 200
     unit: Unit = "row"
     aggregate: Aggregate = None
 
     def __post_init__(self) -> None:
         # YAML reads an unquoted .632 as a number.
-        self.kind = checks.choice("kind", ".632" if self.kind == 0.632 else self.kind, KINDS)  # type: ignore[comparison-overlap]
+        kind = ".632" if self.kind == 0.632 else self.kind  # type: ignore[comparison-overlap]
+        self.kind = checks.choice("kind", kind, get_args(BootstrapKind))
         super().__post_init__()
         self.takes_differences = self.kind != ".632+"
         if not checks.is_list(self.resamples):

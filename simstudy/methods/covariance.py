@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -13,23 +13,35 @@ from simstudy.core.problem import Problem, Values
 from simstudy.core.splits import chunk_size
 from simstudy.errors import NotApplicable
 from simstudy.losses import QLoss, Squared
-from simstudy.methods.in_sample import UsesNoiseVariance, residual_variance
+from simstudy.methods.in_sample import NoiseVariance, UsesNoiseVariance, residual_variance
 
 
 @dataclass(init=False)
 class CovariancePenalty(UsesNoiseVariance):
     """err + (2/n) sum cov(lambda_i, y_i), with lambda = -q'(fit)/2, for any estimator and q-class loss.
 
-    The covariances come from refitting to responses simulated from `model`, which should be flexible enough
-    to hold the truth: by default least squares with normal noise, or for two classes logistic regression
-    with C=1. "true" simulates from the DGP's own law. Cost: `resamples` fits.
+    It estimates Err_in. The covariances come from refitting to simulated responses. Cost: `resamples` fits.
     Source: Efron, "The estimation of prediction error: covariance penalties and cross-validation".
+
+    Args:
+        resamples: The number of simulated response vectors.
+        model: An estimator to simulate from, flexible enough to hold the truth, or "true" for the DGP's law.
+            By default it is least squares, or for two classes `Logistic(C=1)`. For a complex response it is
+            the largest model of the estimator itself.
+        sigma2: The variance of the simulated normal noise: a number, "true" or an estimator, as for `Cp`.
+            None takes the residual variance of a given `model`; without one, the default of `Cp`, or failing
+            that the residual variance of least squares. Classes and `model="true"` do not use it.
+
+    Example:
+        >>> flexible = CovariancePenalty(resamples=100, model=ss.estimators.Polynomial(degree=8))
     """
 
     resamples: int = 200
-    model: Any = None
+    model: Literal["true"] | Any = None
 
-    def __init__(self, resamples: int = 200, model: Any = None, sigma2: Any = None) -> None:
+    def __init__(
+        self, resamples: int = 200, model: Literal["true"] | Any = None, sigma2: NoiseVariance = None
+    ) -> None:
         self.resamples, self.sigma2 = checks.whole("resamples", resamples, 2), sigma2
         self.model = "true" if model is True else model
         if self.model is not None and self.model != "true":

@@ -38,7 +38,14 @@ class _Criterion(UsesNoiseVariance):
 
 @dataclass
 class AIC(_Criterion):
-    """Akaike's criterion, with the charge 2d. Under log loss, 2n times the estimate is R's `AIC()`."""
+    """Akaike's criterion for Err_in, on the scale of mean loss, with the charge 2d for d parameters.
+
+    Under squared loss it is err + charge sigma^2 / n. Under log loss it is err + charge / 2n, and 2n times
+    that is R's `AIC()`. Cost: one fit.
+
+    Args:
+        sigma2: A number, "true", an estimator or None, as for `Cp`. For squared loss only.
+    """
 
     def charge(self, problem: Problem, parameters: Array, observations: int) -> Array:
         return 2 * parameters
@@ -46,7 +53,11 @@ class AIC(_Criterion):
 
 @dataclass
 class AICc(_Criterion):
-    """`AIC` for small samples, with the charge 2dn / (n - d - 1): exact for a Gaussian linear model."""
+    """`AIC` for small samples, with the charge 2dn / (n - d - 1): exact for a Gaussian linear model.
+
+    Args:
+        sigma2: A number, "true", an estimator or None, as for `Cp`. For squared loss only.
+    """
 
     def charge(self, problem: Problem, parameters: Array, observations: int) -> Array:
         spare = observations - parameters - 1
@@ -56,7 +67,11 @@ class AICc(_Criterion):
 
 @dataclass
 class BIC(_Criterion):
-    """Schwarz's criterion, with the charge d log n. It ranks models and estimates no error."""
+    """Schwarz's criterion: `AIC` with the charge d log n. It ranks models and estimates no error.
+
+    Args:
+        sigma2: A number, "true", an estimator or None, as for `Cp`. For squared loss only.
+    """
 
     estimand = ""
 

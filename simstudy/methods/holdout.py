@@ -20,6 +20,12 @@ class HoldOut(Resampling):
 
     It is unbiased for the error of that fit, which a study records as `split_error`, and not for the fit to
     all rows. The standard error is sd(losses) / sqrt(n_test). Cost: one fit.
+
+    Args:
+        test_fraction: The share of the rows, or groups, to test on. Their number is rounded.
+        stratify: Whether to spread the values of the response evenly over the two sets.
+        unit: "row", or "group" to keep the rows of a group together.
+        aggregate: "pooled", "per_split" or None. With a single split it changes nothing.
     """
 
     test_fraction: float = 0.2

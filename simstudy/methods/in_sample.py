@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 
@@ -13,6 +13,10 @@ from simstudy.core.method import Method
 from simstudy.core.problem import Problem, Values
 from simstudy.errors import NotApplicable, SettingError
 from simstudy.losses import Squared
+
+CpScale = Literal["loss", "mallows"]
+#: `Any` stands for an estimator, which needs no base class.
+NoiseVariance = float | Literal["true"] | Any | None
 
 
 @dataclass
@@ -43,12 +47,9 @@ class InSample(Method):
 
 @dataclass
 class UsesNoiseVariance(InSample):
-    """`sigma2` is a number, "true" (the DGP's), an estimator whose residuals give it, or None.
+    """A correction that needs sigma^2. `Cp` describes the setting."""
 
-    None takes the unpenalised fit on the estimator's own full basis, whatever else is in the study.
-    """
-
-    sigma2: Any = None
+    sigma2: NoiseVariance = None
 
     def __post_init__(self) -> None:
         if self.sigma2 is True or self.sigma2 == "true":  # YAML reads an unquoted true as a boolean.
@@ -82,14 +83,24 @@ class Cp(UsesNoiseVariance):
     """Mallows' err + 2 df sigma^2 / n, unbiased for the expected Err_in of any linear smoother.
 
     After a search among subsets, df leaves the search out and Cp is too low; see `CovariancePenalty`.
-    `scale="mallows"` gives RSS / sigma^2 - n + 2 df instead. Cost: one fit.
+    Cost: one fit.
+
+    Args:
+        sigma2: The variance of the noise: a number, "true" for the DGP's, or an estimator, whose
+            RSS / (n - df) is used. None takes the default of the estimator being assessed, whatever else is
+            in the study: for a linear model, from the unpenalised fit on its full basis.
+        scale: "loss" is the scale of mean squared error. "mallows" gives RSS / sigma^2 - n + 2 df, which only
+            ranks models.
+
+    Example:
+        >>> methods = {"known": Cp(sigma2="true"), "estimated": Cp(sigma2=ss.estimators.OLS())}
     """
 
-    scale: Literal["loss", "mallows"] = "loss"
+    scale: CpScale = "loss"
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        checks.choice("scale", self.scale, ("loss", "mallows"))
+        checks.choice("scale", self.scale, get_args(CpScale))
         if self.scale == "mallows":
             self.estimand = ""
 
@@ -107,6 +118,9 @@ class SURE(UsesNoiseVariance):
 
     It needs normal noise and a fit that is continuous in y. `risk` is the estimate less sigma^2: the squared
     distance from the true means. Cost: one fit.
+
+    Args:
+        sigma2: A number, "true", an estimator or None, as for `Cp`.
     """
 
     def estimate(self, problem: Problem, rng: np.random.Generator) -> Values:
@@ -122,6 +136,9 @@ class RandomXCp(UsesNoiseVariance):
     """`Cp` plus the extra variance of least squares at new inputs: unbiased for Err if those are normal.
 
     Cost: one fit. Source: Rosset and Tibshirani, "From fixed-X to random-X regression".
+
+    Args:
+        sigma2: A number, "true", an estimator or None, as for `Cp`.
     """
 
     estimand = "Err"

@@ -20,10 +20,20 @@ from simstudy.methods.shared.units import Resampling, Units
 class KFold(Resampling):
     """The mean loss of each row under the fit to the other folds. It estimates Err at the size n - n/k.
 
-    The interval treats the n losses as independent, and so undercovers; see `NestedCV`. `stratify` spreads
-    the values of the response evenly over the folds. `corrected` is Burman's correction towards Err at n:
-    add the apparent error, and subtract the size-weighted mean loss of the fold fits on all rows.
+    The interval treats the n losses as independent, and so undercovers; see `NestedCV`.
     Cost: `k * repeats` fits.
+
+    Args:
+        k: The number of folds. Their sizes differ by at most one row, or one group.
+        repeats: The number of random partitions to average over.
+        stratify: Whether to spread the values of the response evenly over the folds.
+        corrected: Whether to apply Burman's correction towards Err at the size n.
+        unit: "row", or "group" to keep the rows of a group together.
+        aggregate: "pooled" scores all held-out predictions together, and "per_split" averages the splits'
+            scores. None pools a pointwise loss and averages a metric.
+
+    Example:
+        >>> methods = {"cv10": KFold(), "by_patient": KFold(k=5, repeats=20, unit="group")}
     """
 
     k: int = 10
@@ -92,7 +102,12 @@ class KFold(Resampling):
 
 @dataclass
 class LOO(Resampling):
-    """Leave-one-out: `KFold` with one row, or one group, in each fold. Cost: n fits, or none by algebra."""
+    """Leave-one-out: `KFold` with one row, or one group, in each fold. Cost: n fits, or none by algebra.
+
+    Args:
+        unit: Leave out one "row", or one "group", at a time.
+        aggregate: "pooled", "per_split" or None, as for `KFold`.
+    """
 
     unit: Unit = "row"
     aggregate: Aggregate = None

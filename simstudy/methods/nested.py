@@ -21,7 +21,13 @@ class NestedCV(Resampling):
 
     To tune inside cross-validation, use `Tuned` instead. Under 0-1 loss the bounds are set on the arcsine
     scale. `inner_error` is the mean of the inner losses. Cost: `repeats * k (k + 1) / 2` fits.
-    Source: "Cross-validation: what does it estimate and how well does it do it?"
+    Source: Bates, Hastie and Tibshirani, "Cross-validation: what does it estimate and how well does it do
+    it?"
+
+    Args:
+        k: The number of folds, at least 3. Each needs two rows, or two groups.
+        repeats: The number of random partitions.
+        unit: "row", or "group" to keep the rows of a group together.
     """
 
     k: int = 10

@@ -18,14 +18,19 @@ from simstudy.settings import describe
 
 @dataclass
 class Splits(Method):
-    """Cross-validation on given splits.
+    """Cross-validation on given splits. Cost: one fit for each.
 
     Args:
-        cv: A scikit-learn splitter, or a list of training and test indices. A splitter gets the data's
-            `groups`, and a `random_state` left at None comes from the study's stream.
-        unit: "group" takes the standard error by cluster, and "row" by row. By default it follows what the
-            splitter declares. One of your own needs it if the data have groups.
-        aggregate: As for `KFold`.
+        cv: A scikit-learn splitter, any object with such a `split(X, y, groups)`, or a list of training and
+            test indices. A splitter gets the data's `groups`, and a `random_state` left at None comes from
+            the study's stream.
+        unit: "group" takes the standard error by cluster, and "row" by row. By default it is "row" for a
+            list, and otherwise what the splitter declares. One that declares nothing needs it if the data
+            have groups.
+        aggregate: "pooled", "per_split" or None, as for `KFold`.
+
+    Example:
+        >>> halves = Splits([(range(10), range(10, 20)), (range(10, 20), range(10))])
     """
 
     cv: Any

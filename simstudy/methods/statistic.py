@@ -1,13 +1,15 @@
 """The bootstrap variance and interval of any statistic."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from simstudy import checks
 from simstudy.errors import InputError
+
+Interval = Literal["percentile", "basic", "bca"]
 
 
 def bootstrap_statistic(
@@ -16,13 +18,27 @@ def bootstrap_statistic(
     rng: np.random.Generator | int = 0,
     resamples: int = 1000,
     level: float = 0.9,
-    interval: str = "percentile",
+    interval: Interval = "percentile",
 ) -> dict[str, float]:
-    """Resample the rows of `columns` together, and apply `statistic(*columns)` to each resample.
+    """The bootstrap variance and interval of any statistic of the rows.
 
-    Returns `estimate`, `se`, `variance`, `lower` and `upper`, so it serves as an analysis in `simulate`.
-    `interval` is "percentile", "basic" or "bca". A statistic of single columns that takes `axis`, such as
-    `np.median`, is applied to many resamples at once.
+    Args:
+        statistic: `statistic(*columns)` returns a number. If it takes `axis`, as `np.median` does, and the
+            columns are vectors, it is applied to many resamples at once.
+        *columns: Arrays whose rows are resampled together.
+        rng: A generator or a seed.
+        resamples: The number of resamples.
+        level: That of the interval.
+        interval: "percentile", "basic", or "bca" for the bias-corrected and accelerated interval.
+
+    Returns:
+        `estimate` (the statistic of the rows as given), `se`, `variance`, `lower` and `upper`, which is what
+        an analysis in `simulate` returns.
+
+    Example:
+        >>> median = bootstrap_statistic(np.median, np.arange(21), interval="basic")
+        >>> median["estimate"], median["lower"] < 10 < median["upper"]
+        (10.0, True)
     """
     from scipy.stats import bootstrap
 
@@ -39,7 +55,7 @@ def bootstrap_statistic(
         n_resamples=checks.whole("resamples", resamples, 2),
         batch=max(1, 2**22 // n),
         confidence_level=checks.number("level", level, above=0, below=1),
-        method=checks.choice("interval", interval, ("percentile", "basic", "bca")),
+        method=checks.choice("interval", interval, get_args(Interval)),
         rng=np.random.default_rng(rng),
     )
     se, (lower, upper) = float(result.standard_error), map(float, result.confidence_interval)

@@ -1,7 +1,7 @@
 """Intervals and tests from repeated random splits."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from simstudy.core.splits import SplitBatch, chunk_size
 from simstudy.errors import NotApplicable
 from simstudy.methods.shared.pooling import interval, over_splits
 from simstudy.methods.shared.units import Resampling, Units, tested_count
+
+FiveByTwoTest = Literal["t", "f"]
 
 
 @dataclass
@@ -51,8 +53,15 @@ class _RandomSplits(Resampling):
 class CorrectedT(_RandomSplits):
     """The mean over J random splits, with se = sd(split means) sqrt(1/J + n_test/n_train) and t on J - 1.
 
-    `corrected=False` drops the second term: the plain resampled t, which rejects far too often.
-    Cost: J = `repeats` fits. Source: Nadeau and Bengio, "Inference for the generalization error".
+    It estimates Err at the size n_train. Cost: J fits.
+    Source: Nadeau and Bengio, "Inference for the generalization error".
+
+    Args:
+        repeats: J, the number of splits.
+        test_fraction: The share of the rows, or groups, that each split tests on.
+        unit: "row", or "group" to keep the rows of a group together.
+        corrected: False drops the term n_test/n_train. That is the plain resampled t, which rejects far too
+            often.
     """
 
     corrected: bool = True
@@ -80,6 +89,11 @@ class ConservativeZ(_RandomSplits):
 
     Each half repeats the procedure with test sets of the full size, which overstates the variance.
     Cost: `repeats * (2 halvings + 1)` fits. Source: Nadeau and Bengio.
+
+    Args:
+        repeats, test_fraction: As for `CorrectedT`. A test set must be smaller than half the data.
+        unit: "row", or "group" to keep the rows of a group together.
+        halvings: How many times the data are cut into two random halves.
     """
 
     halvings: int = 10
@@ -111,16 +125,20 @@ class ConservativeZ(_RandomSplits):
 class FiveByTwo(Resampling):
     """Five repeats of 2-fold CV, with s^2 the mean variance between the two folds of a repeat.
 
-    `test="t"` is Dietterich's: the estimate is the first fold's score alone, with t on 5 degrees of freedom.
-    `test="f"` is Alpaydin's: the mean of all ten, with a p-value for comparisons from F(10, 5) and no
-    interval. Both concern Err at the size n/2. Cost: ten fits.
+    It estimates Err at the size n/2. Cost: ten fits.
+
+    Args:
+        test: "t" is Dietterich's: the estimate is the first fold's score alone, with t on 5 degrees of
+            freedom. "f" is Alpaydin's: the mean of all ten, with a p-value for comparisons from F(10, 5) and
+            no interval.
+        unit: "row", or "group" to keep the rows of a group together.
     """
 
-    test: str = "t"
+    test: FiveByTwoTest = "t"
     unit: Unit = "row"
 
     def __post_init__(self) -> None:
-        checks.choice("test", self.test, ("t", "f"))
+        checks.choice("test", self.test, get_args(FiveByTwoTest))
         super().__post_init__()
 
     def scheme(self) -> Any:

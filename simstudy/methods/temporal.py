@@ -19,7 +19,12 @@ from simstudy.methods.shared.units import Units, fold_starts
 class BlockedKFold(Method):
     """K-fold with folds that are consecutive in `time`, or in row order without it.
 
-    The `gap` moments on each side of a fold are left out of its training set too. Cost: k fits.
+    Rows with the same `time` form one moment. Cost: k fits.
+
+    Args:
+        k: The number of folds.
+        gap: The number of moments on each side of a fold that its training set leaves out too.
+        aggregate: "pooled", "per_split" or None, as for `KFold`.
     """
 
     k: int = 10
@@ -54,11 +59,21 @@ class BlockedKFold(Method):
 
 @dataclass
 class RollingOrigin(Method):
-    """Train on the past, test on the next `horizon` moments, and move the origin on by `step`.
+    """Train on the past, test on what comes next, and move the origin on.
 
-    `initial` is the length of the first training set, as a count or a fraction. `window` limits training to
-    the latest moments, and `gap` moments are skipped before each test set. `step` defaults to `horizon`.
+    Rows with the same `time` form one moment. Without that column each row is one, in row order.
     Cost: one fit per origin.
+
+    Args:
+        initial: The moments before the first origin: a count or, if below 1, a fraction of all.
+        horizon: The number of moments in a test set. The end of the data may cut it short.
+        step: The number of moments between origins; by default `horizon`.
+        window: Train on at most this many of the latest moments; by default on all the past.
+        gap: The number of moments skipped between training and test.
+        aggregate: "pooled", "per_split" or None, as for `KFold`.
+
+    Example:
+        >>> sliding_year = RollingOrigin(initial=12, window=12, horizon=3)
     """
 
     initial: float = 0.5

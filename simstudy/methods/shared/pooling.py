@@ -1,13 +1,14 @@
 """From the losses of held-out rows to an estimate with its plain interval."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
 from simstudy import checks
 from simstudy.core.clusters import mean_by_cluster
 from simstudy.core.data import Array
+from simstudy.core.method import Aggregate
 from simstudy.core.problem import Problem, Values
 from simstudy.core.splits import SplitBatch
 from simstudy.jit import kernel
@@ -15,9 +16,10 @@ from simstudy.jit import kernel
 _UNDEFINED = 'the metric is undefined in every split; if each has a single row, try aggregate="pooled"'
 
 
-def check_aggregate(aggregate: str | None) -> None:
+def check_aggregate(aggregate: Aggregate) -> None:
     if aggregate is not None:
-        checks.choice("aggregate", aggregate, ("per_split", "pooled"))
+        names, _ = get_args(Aggregate)
+        checks.choice("aggregate", aggregate, get_args(names))
 
 
 def interval(problem: Problem, estimate: Array, se: Array, df: float | Array | None = None) -> Values:
@@ -55,7 +57,7 @@ def mean_interval(problem: Problem, losses: Array, clusters: Array | None = None
 
 
 def held_out_once(
-    problem: Problem, splits: SplitBatch, clusters: Array | None, aggregate: str | None
+    problem: Problem, splits: SplitBatch, clusters: Array | None, aggregate: Aggregate
 ) -> Values:
     """`held_out` for one batch that tests no row twice, which needs no sorting by row."""
     if not problem.pointwise or aggregate == "per_split":
@@ -70,7 +72,7 @@ def held_out_once(
 
 
 def held_out(
-    problem: Problem, batches: Iterable[SplitBatch], clusters: Array | None, aggregate: str | None
+    problem: Problem, batches: Iterable[SplitBatch], clusters: Array | None, aggregate: Aggregate
 ) -> Values:
     """Pool the pointwise losses, or average the splits' scores, which is the default for a metric."""
     if aggregate == "per_split" or (aggregate is None and not problem.pointwise):

@@ -15,7 +15,7 @@ from simstudy.methods.shared.pooling import check_aggregate
 
 
 class Resampling(Method):
-    """A method that deals rows, or groups of them, into splits at random. See `KFold` for the settings."""
+    """A method that deals rows, or groups of them, into splits at random."""
 
     unit: Unit
 
@@ -42,7 +42,7 @@ class Units:
             self.count = len(self.starts) - 1
 
     @classmethod
-    def of(cls, data: Data, unit: str) -> "Units":
+    def of(cls, data: Data, unit: Unit) -> "Units":
         """Inside `Tuned`, even "row" keeps together the copies of a row and the rows of a group."""
         if unit == "row":
             return cls(len(data.y), data.together)

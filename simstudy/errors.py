@@ -9,7 +9,17 @@ class InputError(ValueError):
 
 
 class SettingError(InputError):
-    """A setting whose value breaks a rule. `key` is dotted, relative to whatever was being built."""
+    """A setting whose value breaks a rule.
+
+    Args:
+        key: The setting's dotted name, relative to whatever was being built.
+        value: What was given.
+        rule: What is wrong with it, such as "must be at least 2".
+
+    Example:
+        >>> print(SettingError("k", 1, "must be at least 2").under("methods.cv"))
+        methods.cv.k=1: must be at least 2
+    """
 
     def __init__(self, key: str, value: object, rule: str) -> None:
         super().__init__(key, value, rule)
@@ -25,7 +35,10 @@ class SettingError(InputError):
 
 
 class NotApplicable(Exception):
-    """Raised by a component when the requested number is not defined; the message is the reason."""
+    """Raised by a component when the requested number is not defined; the message is the reason.
+
+    A study records the entry as "not applicable", which is no failure, and `incidents` gives the reason.
+    """
 
 
 def suggest(name: object, valid: Iterable[object]) -> str:

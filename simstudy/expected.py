@@ -5,9 +5,19 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import xarray as xr
 
+__all__ = ["with_expected_error"]
+
 
 def with_expected_error(results: "xr.Dataset") -> "xr.Dataset":
-    """Fill the gaps in `Err` from the replicates of `Err_T`, and add `Err_mcse`."""
+    """Fill the gaps in `Err` from the replicates of `Err_T`, and add `Err_mcse`.
+
+    Args:
+        results: Those of a study, in which `Err` is NaN unless a formula gave it.
+
+    Returns:
+        The results with the mean of `Err_T` in those gaps. `Err_mcse` is its Monte Carlo standard error, and
+        0 where Err is exact. Results that lack `Err`, or have `Err_mcse` already, come back unchanged.
+    """
     if "Err" not in results or "Err_mcse" in results:
         return results
     exact = results["Err"]

@@ -9,6 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from simstudy import checks
+from simstudy.choice import Rule
 from simstudy.errors import InputError, suggest
 
 OK, FAILED, NOT_APPLICABLE, NOT_RUN = range(4)
@@ -40,7 +41,7 @@ def is_study(results: xr.Dataset) -> bool:
     return any(name in results.coords and name not in axes for name in ("family", "procedure_family"))
 
 
-def can_choose(results: xr.Dataset, rule: str) -> bool:
+def can_choose(results: xr.Dataset, rule: Rule) -> bool:
     """Whether the results say all that `selection` needs for this rule."""
     if "better" in results.coords and (results["better"] == "unknown").all():
         return False
@@ -51,7 +52,20 @@ def can_choose(results: xr.Dataset, rule: str) -> bool:
 def pick(results: Labelled, /, **labels: Any) -> Labelled:
     """Like `.sel`, but a label that the run lacks gives missing values instead of an error.
 
-    A coordinate that only describes a dimension (`estimator="ridge"`, `k=[5, 10]`) keeps that dimension.
+    Args:
+        results: A Dataset or a DataArray.
+        **labels: For each coordinate, one label or a list. One label drops its dimension. A coordinate that
+            only describes a dimension (`estimator="ridge"`, `k=[5, 10]`) keeps that dimension.
+
+    Returns:
+        The chosen cells.
+
+    Raises:
+        Absent: If there is no such coordinate.
+
+    Example:
+        >>> pick(xr.DataArray([0.5, 0.25], {"n": [20, 40]}), n=[40, 80]).values.tolist()
+        [0.25, nan]
     """
     for name, wanted in labels.items():
         held = coordinate(results, name)
@@ -69,7 +83,15 @@ def pick(results: Labelled, /, **labels: Any) -> Labelled:
 
 
 def along(results: Labelled, name: str) -> Labelled:
-    """Make the coordinate `name` a dimension, in rising order if numeric; entries without it are left out."""
+    """Make a coordinate the dimension, in place of the one that it describes.
+
+    Args:
+        results: A Dataset or a DataArray.
+        name: A coordinate such as "k" or "complexity". No two entries may share a value of it.
+
+    Returns:
+        The entries that have a value of it, in rising order if that is numeric.
+    """
     held = coordinate(results, name)
     if name not in results.dims:
         if held.ndim == 0:
@@ -84,7 +106,19 @@ def along(results: Labelled, name: str) -> Labelled:
 
 
 def setting(results: xr.Dataset, key: str, default: Any = None) -> Any:
-    """A setting of the run, such as "dgp.p", from its config. A DataArray if it varies between cells."""
+    """A setting of the run, swept or not, from its grid or its stored config.
+
+    Args:
+        results: Those of the run.
+        key: The setting's dotted name, such as "dgp.p".
+        default: What stands for a setting that the config lacks.
+
+    Returns:
+        Its value. That is a DataArray for an axis of the grid, and for a setting that a scenario changes.
+
+    Raises:
+        Absent: If the config lacks it and there is no default.
+    """
     path = key.split(".")
     if path[:-1] in ([], ["dgp"]) and path[-1] in json.loads(results.attrs.get("grid_dims", "[]")):
         return coordinate(results, path[-1]).reset_coords(drop=True)

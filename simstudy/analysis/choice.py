@@ -1,5 +1,7 @@
 """Model selection as an outcome: what each method picks, and what that costs."""
 
+from typing import get_args
+
 import numpy as np
 import xarray as xr
 
@@ -7,7 +9,7 @@ from simstudy import checks
 from simstudy.analysis import cells
 from simstudy.analysis.cells import Absent
 from simstudy.analysis.moments import mean
-from simstudy.analysis.sample import default_target
+from simstudy.analysis.sample import TruthName, default_target
 from simstudy.choice import UNKNOWN_SENSE, Rule, badness, choose
 
 _SUMMARISED = ("correct", "regret", "truth", "complexity")
@@ -17,19 +19,48 @@ def selection(
     results: xr.Dataset,
     rule: Rule = "min",
     *,
-    target: str | None = None,
+    target: TruthName | str | None = None,
     true: str | None = None,
     per_estimator: bool = False,
 ) -> xr.Dataset:
-    """The model that each method picks in each replicate, across all estimators or within each.
+    """The model that each method picks in each replicate, and what that pick costs.
 
-    "min" picks the best estimate, and the simplest model among ties. "one_se" picks the simplest model of
-    that same estimator whose estimate is within the best one's standard error. Returns `choice` (a label, or
-    "" for none), `chosen` (0 or 1 along `model`), and the pick's `estimate` and `complexity`; given truths,
-    its `truth` (the `target`) and `regret` against the best candidate; given `true_model` or the label
-    `true`, `correct`. With replicates, `value`, `mcse` and `count` hold their means along `measure`.
+    A method that defines `select` keeps its own pick, whatever the rule. Comparisons are never picked.
+    In a study, a replicate in which a candidate failed has no pick; `assess` results pick among the rest.
+
+    Args:
+        results: Those of a study or of `assess`.
+        rule: "min" picks the best estimate, and the simplest model among ties. "one_se" picks the simplest
+            model of that same estimator whose estimate is within the best one's standard error.
+        target: The variable that judges the pick. By default it is the first of "Err_T", "Err" and "Err_in"
+            that is stored.
+        true: The label of the true model. By default the stored `true_model` says which it is.
+        per_estimator: Whether to pick within each estimator, along a new dimension `estimator`. By default
+            all compete.
+
+    Returns:
+        A Dataset with these variables, as far as the results allow.
+
+        - `choice`: the label picked, or "" for none.
+        - `chosen`: 0 or 1 along `model`.
+        - `estimate`, `complexity`: those of the pick.
+        - `lower`, `upper`: the bounds that a method with `select` gave for its pick.
+        - `truth`, `regret`: the pick's `target`, and how much worse it is than the best candidate's.
+        - `correct`: whether the pick is the true model.
+        - `value`, `mcse`, `count`: the means of `correct`, `regret`, `truth` and `complexity` over the
+          replicates, along `measure`.
+
+    Raises:
+        Absent: If no loss says which way is `better`, and no method picks for itself. For "one_se", also if
+            an estimator with several models does not declare its `flexibility`.
+
+    Example:
+        >>> models = {"model": ["small", "large"]}
+        >>> cv = xr.Dataset({"estimate": ("model", [1.1, 1.0]), "se": ("model", [0.2, 0.2])}, models)
+        >>> selection(cv).choice.item(), selection(cv, "one_se").choice.item()
+        ('large', 'small')
     """
-    checks.choice("rule", rule, ("min", "one_se"))
+    checks.choice("rule", rule, get_args(Rule))
     if "model" not in cells.variable(results, "estimate").dims:
         raise Absent("selection needs results with the dimension 'model'")
     if "comparison" in results.coords:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Final, Literal
 
 import numpy as np
 import xarray as xr
@@ -15,14 +15,29 @@ LEVEL = 0.999
 MOST_MISSING = 0.01
 # With fewer replicates an MCSE is itself too uncertain for the tail of a 99.9% interval.
 FEWEST_REPLICATES = 30
-SUPPORTED, CONTRADICTED, INCONCLUSIVE = "supported", "contradicted", "inconclusive"
+
+Verdict = Literal["supported", "contradicted", "inconclusive"]
+SUPPORTED: Final = "supported"
+CONTRADICTED: Final = "contradicted"
+INCONCLUSIVE: Final = "inconclusive"
 
 
 @dataclass(frozen=True)
 class Finding:
-    """A verdict, with the numbers of the cell that decided it: the one least favourable to the claim."""
+    """A verdict, with the numbers of the cell that decided it: the one least favourable to the claim.
 
-    verdict: str
+    Args:
+        verdict: "supported", "contradicted" or "inconclusive".
+        value, mcse: That cell's number, and its Monte Carlo standard error.
+        lower, upper: Its simultaneous 99.9% interval.
+        count: The replicates behind it.
+        rule: What was claimed of that number.
+        where: Which cell it is.
+        cells: How many cells the claim covers.
+        reason: Why the verdict is inconclusive.
+    """
+
+    verdict: Verdict
     value: float = np.nan
     mcse: float = np.nan
     lower: float = np.nan
@@ -64,7 +79,7 @@ class _Range:
         flat = {name: cells.spread(each, estimate.value.sizes).ravel() for name, each in held.items()}
         value, margin = flat["value"], flat["margin"]
 
-        def finding(verdict: str, at: Any, reason: str = "") -> Finding:
+        def finding(verdict: Verdict, at: Any, reason: str = "") -> Finding:
             position = dict(zip(estimate.dims, np.unravel_index(at, estimate.value.shape), strict=True))
             where = cells.place(estimate.value, position, scalars=bool(np.isnan(value[at])))
             centre, reach, mcse = float(value[at]), float(margin[at]), float(flat["mcse"][at])
@@ -95,7 +110,21 @@ class _Range:
 class Claim:
     """Statements that must all hold, judged by 99.9% intervals that Bonferroni's bound makes simultaneous.
 
-    Supported if every interval lies inside its limits, contradicted if one lies outside. Join with `&`.
+    It is supported if every interval lies inside its limits, and contradicted if one lies wholly outside.
+    It is inconclusive otherwise, and whenever a cell is absent, has lost more than 1% of its replicates, or
+    has fewer than 30. Make claims with `equal`, `less` and the like, and join them with `&`.
+
+    Args:
+        ranges: The statements, each an estimate with its limits.
+
+    Attributes:
+        verdict: "supported", "contradicted" or "inconclusive".
+        finding: The `Finding`: the verdict with the numbers that decided it.
+
+    Example:
+        >>> m = ss.analysis.mean(xr.DataArray(np.linspace(0, 2, 100), dims="replicate"))
+        >>> (greater(m, 0.5) & less(m, 1.5)).verdict, less(m, 0.5).verdict, less(m, 1.05).verdict
+        ('supported', 'contradicted', 'inconclusive')
     """
 
     ranges: tuple[_Range, ...]
@@ -107,7 +136,7 @@ class Claim:
         return replace(min(judged, key=lambda pair: pair[0])[1], cells=count)
 
     @property
-    def verdict(self) -> str:
+    def verdict(self) -> Verdict:
         return self.finding.verdict
 
     def __and__(self, other: "Claim") -> "Claim":
@@ -121,14 +150,35 @@ class Claim:
 
 
 def between(a: Any, low: Any, high: Any) -> Claim:
-    """`a` lies between two exact limits."""
+    """Claim that an estimate lies between two exact limits.
+
+    Args:
+        a: A `MonteCarlo` estimate, or an exact number or DataArray.
+        low, high: The limits: numbers, or DataArrays with one for each cell.
+
+    Returns:
+        The claim that low < a < high in every cell.
+    """
     if np.any(low >= high):
         raise SettingError("high", high, f"must be above the lower limit {low}")
     return Claim((_Range(as_estimate(a), low, high, f"between {_shown(low)} and {_shown(high)}"),))
 
 
 def equal(a: Any, b: Any = 0.0, *, tolerance: float | xr.DataArray) -> Claim:
-    """`a` is within `tolerance` of `b`. For a relative tolerance, compare the ratio with 1."""
+    """Claim that two quantities agree to within a tolerance.
+
+    Args:
+        a, b: `MonteCarlo` estimates, or exact numbers or DataArrays.
+        tolerance: The absolute difference allowed, above 0. For a relative one, compare `a / b` with 1.
+
+    Returns:
+        The claim that |a - b| < tolerance in every cell.
+
+    Example:
+        >>> m = ss.analysis.mean(xr.DataArray(np.linspace(0, 2, 100), dims="replicate"))
+        >>> equal(m, 1, tolerance=0.5).verdict, equal(m, 1, tolerance=0.01).verdict
+        ('supported', 'inconclusive')
+    """
     if np.any(tolerance <= 0):
         raise SettingError("tolerance", tolerance, "must be above 0")
     estimate, centre, subject = _against(a, b)
@@ -137,31 +187,81 @@ def equal(a: Any, b: Any = 0.0, *, tolerance: float | xr.DataArray) -> Claim:
 
 
 def less(a: Any, b: Any = 0.0) -> Claim:
+    """Claim that one quantity is below another.
+
+    Args:
+        a, b: `MonteCarlo` estimates, or exact numbers or DataArrays.
+
+    Returns:
+        The claim that a < b in every cell.
+    """
     estimate, limit, subject = _against(a, b)
     return Claim((_Range(estimate, -np.inf, limit, f"{subject}below {_shown(limit)}"),))
 
 
 def greater(a: Any, b: Any = 0.0) -> Claim:
+    """Claim that one quantity is above another.
+
+    Args:
+        a, b: `MonteCarlo` estimates, or exact numbers or DataArrays.
+
+    Returns:
+        The claim that a > b in every cell.
+    """
     estimate, limit, subject = _against(a, b)
     return Claim((_Range(estimate, limit, np.inf, f"{subject}above {_shown(limit)}"),))
 
 
 def increasing(a: MonteCarlo, along: str) -> Claim:
-    """`a` rises at every step of a coordinate: in numeric order, or for text labels in their given order."""
+    """Claim that an estimate rises along a coordinate.
+
+    Args:
+        a: The estimate.
+        along: The coordinate. Numbers are taken in rising order, and text labels in their given order.
+
+    Returns:
+        The claim that every step is above 0, in every cell.
+    """
     return Claim((_Range(a.along(along).diff(along), 0.0, np.inf, f"each step along {along} above 0"),))
 
 
 def decreasing(a: MonteCarlo, along: str) -> Claim:
+    """Claim that an estimate falls along a coordinate.
+
+    Args:
+        a: The estimate.
+        along: The coordinate, ordered as for `increasing`.
+
+    Returns:
+        The claim that every step is below 0, in every cell.
+    """
     return Claim((_Range(a.along(along).diff(along), -np.inf, 0.0, f"each step along {along} below 0"),))
 
 
 def lowest(a: MonteCarlo, **label: Any) -> Claim:
-    """One entry, such as `procedure="loo"`, is below every other along its dimension."""
+    """Claim that one entry is the lowest along its dimension.
+
+    Args:
+        a: The estimate.
+        **label: The one entry, such as `procedure="loo"`.
+
+    Returns:
+        The claim that it is below each other entry, in every cell.
+    """
     lead, name = _lead(a, label)
     return Claim((_Range(lead, -np.inf, 0.0, f"{name} minus each other below 0"),))
 
 
 def highest(a: MonteCarlo, **label: Any) -> Claim:
+    """Claim that one entry is the highest along its dimension.
+
+    Args:
+        a: The estimate.
+        **label: The one entry, such as `procedure="loo"`.
+
+    Returns:
+        The claim that it is above each other entry, in every cell.
+    """
     lead, name = _lead(a, label)
     return Claim((_Range(lead, 0.0, np.inf, f"{name} minus each other above 0"),))
 

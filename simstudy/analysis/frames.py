@@ -18,9 +18,22 @@ _LAST = ["replicate", "count", "message", "replay"]
 def tidy(
     results: xr.Dataset | xr.DataArray | MonteCarlo, variables: Iterable[str] | None = None
 ) -> pd.DataFrame:
-    """One row per cell, replicate, model and method, with a column for every coordinate and variable.
+    """Results as a long pandas frame.
 
-    Variables with a further dimension, such as `fold_error`, appear only when named in `variables`.
+    Args:
+        results: Results, a summary, a selection, a DataArray or a `MonteCarlo` estimate.
+        variables: The variables to include. By default those with a further dimension, such as `fold_error`,
+            are left out.
+
+    Returns:
+        A column for every coordinate and variable, and a row for every combination of labels: for a study,
+        each cell, replicate, model and method.
+
+    Example:
+        >>> tidy(xr.DataArray([0.5, 0.25], {"n": [20, 40]}, name="bias"))
+            n  bias
+        0  20  0.50
+        1  40  0.25
     """
     if isinstance(results, MonteCarlo):
         results = results.summary()
@@ -44,10 +57,15 @@ def tidy(
 
 
 def incidents(results: xr.Dataset, each: bool = False) -> pd.DataFrame:
-    """Failures, reasons for "not applicable", gaps and warnings, with the command that replays them.
+    """Failures, warnings, reasons for "not applicable" and replicates that were not run.
 
-    A row stands for one message in one cell, model and method: `count` replicates, of which `replicate` is
-    the first. With `each`, every replicate has a row.
+    Args:
+        results: Those of a study, a simulation or `assess`.
+        each: Whether every replicate gets a row of its own.
+
+    Returns:
+        A row for each message in each cell, model and method. `incident` is its kind, `count` the number of
+        replicates with it, and `replicate` the first of those. `replay` is the command that replays that one.
     """
     frames = [frame for prefix in ("", "truth_") for frame in _incidents(results, prefix, each)]
     if not frames:

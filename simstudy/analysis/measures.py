@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import xarray as xr
@@ -12,6 +12,13 @@ from simstudy.analysis.cells import Absent
 from simstudy.analysis.moments import correlation, mean, mean_at, median, root, sd, variance
 from simstudy.analysis.montecarlo import MonteCarlo, apply
 from simstudy.analysis.sample import Sample, expected_error
+
+MeasureName = Literal[
+    "mean", "median", "bias", "relative_bias", "empirical_se", "variance", "mse", "rmse", "correlation",
+    "relative_precision", "model_se", "mean_squared_se", "median_squared_se", "relative_se_error", "coverage",
+    "bias_eliminated_coverage", "miscoverage", "too_high", "too_low", "width", "power", "rejection",
+    "true_difference",
+]  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -88,7 +95,7 @@ def _tail(level: float) -> float:
     return (1 - level) / 2
 
 
-MEASURES = {
+MEASURES: dict[MeasureName, Measure] = {
     "mean": Measure("Mean estimate", lambda s: mean(s["estimate"])),
     "median": Measure("Median estimate", lambda s: median(s["estimate"])),
     "bias": Measure("Bias", _bias, _zero, targeted=True),

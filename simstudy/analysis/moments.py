@@ -18,39 +18,118 @@ Where = xr.DataArray | None
 
 
 def mean(x: xr.DataArray, where: Where = None) -> MonteCarlo:
-    """The mean; of booleans, or of values that are all 0, 1 or -1, a proportion."""
+    """The mean over the replicates. Of booleans, or of values that are all 0, 1 or -1, it is a proportion.
+
+    Args:
+        x: Values with the dimension `replicate`. A missing one drops out, and a claim counts it as lost.
+        where: True for the replicates to use; by default all. A claim does not count the others as lost.
+
+    Returns:
+        The mean in each cell, with its MCSE.
+
+    Example:
+        >>> x = xr.DataArray([2.0, 4.0, 6.0, np.nan], dims="replicate")
+        >>> mean(x)
+        4 (MCSE 1.2, 3 replicates)
+        >>> mean(x, where=x > 3)
+        5 (MCSE 1, 2 replicates)
+    """
     return _statistic(_mean, [x], where)
 
 
 def median(x: xr.DataArray, where: Where = None) -> MonteCarlo:
-    """The median. The jackknife fails for it, so its MCSE comes from the spacing of the order statistics."""
+    """The median over the replicates.
+
+    Args:
+        x: Values with the dimension `replicate`.
+        where: The replicates to use, as for `mean`.
+
+    Returns:
+        The median in each cell. The jackknife fails for it, so its MCSE comes from the spacing of the order
+        statistics.
+    """
     return _statistic(_median, [x], where)
 
 
 def covariance(a: xr.DataArray, b: xr.DataArray, where: Where = None) -> MonteCarlo:
+    """The sample covariance over the R replicates that have both values, with the divisor R - 1.
+
+    Args:
+        a, b: Values with the dimension `replicate`.
+        where: The replicates to use, as for `mean`.
+
+    Returns:
+        The covariance in each cell, with its MCSE.
+    """
     return _statistic(_covariance, [a, b], where)
 
 
 def variance(x: xr.DataArray, where: Where = None) -> MonteCarlo:
+    """The sample variance over the R replicates, with the divisor R - 1.
+
+    Args:
+        x: Values with the dimension `replicate`.
+        where: The replicates to use, as for `mean`.
+
+    Returns:
+        The variance in each cell, with its MCSE.
+    """
     return _statistic(_covariance, [x], where)
 
 
 def sd(x: xr.DataArray, where: Where = None) -> MonteCarlo:
+    """The standard deviation over the replicates: the root of `variance`.
+
+    Args:
+        x: Values with the dimension `replicate`.
+        where: The replicates to use, as for `mean`.
+
+    Returns:
+        The standard deviation in each cell, with its MCSE.
+    """
     return root(variance(x, where))
 
 
 def rmse(a: xr.DataArray, b: xr.DataArray | float | MonteCarlo, where: Where = None) -> MonteCarlo:
-    """The root mean squared difference; `b` may itself be estimated, as `expected_error` is."""
+    """The root of the mean of (a - b)^2, over the replicates that have both.
+
+    Args:
+        a: Values with the dimension `replicate`.
+        b: Their target: a number, a DataArray, or an estimate such as `expected_error`.
+        where: The replicates to use, as for `mean`.
+
+    Returns:
+        The root mean squared error in each cell. Its MCSE counts the error of an estimated target.
+    """
     return root(mean_at(lambda target: (a - target) ** 2, b, where))
 
 
 def correlation(a: xr.DataArray, b: xr.DataArray, where: Where = None) -> MonteCarlo:
-    """Pearson's correlation over the replicates that have both; missing if either is constant."""
+    """Pearson's correlation over the replicates that have both values.
+
+    Args:
+        a, b: Values with the dimension `replicate`.
+        where: The replicates to use, as for `mean`.
+
+    Returns:
+        The correlation in each cell, with its MCSE. It is missing where either is constant.
+    """
     return _statistic(_correlation, [a, b], where)
 
 
 def exceeds(a: Any, b: Any) -> xr.DataArray:
-    """1 where a > b, else 0, and missing where either is. Plain `a > b` would count a failure as 0."""
+    """Whether a > b, keeping missing values. Plain `a > b` would count a failed replicate as "no".
+
+    Args:
+        a, b: Two DataArrays, or one and a number.
+
+    Returns:
+        1 where a > b, missing where either is missing, and else 0. Its `mean` is the probability.
+
+    Example:
+        >>> exceeds(xr.DataArray([1.0, 3.0, np.nan], dims="replicate"), 2).values.tolist()
+        [0.0, 1.0, nan]
+    """
     above: xr.DataArray = a > b
     return above.where(~(np.isnan(a) | np.isnan(b)))
 

@@ -18,14 +18,23 @@ _ORDER = "put the Monte Carlo estimate before a DataArray (-estimate + array), o
 class MonteCarlo(NDArrayOperatorsMixin):
     """An array of statistics over replicates, with arithmetic and NumPy functions that carry the MCSE along.
 
-    It holds, for every replicate, the change in the statistic when that replicate is left out, scaled so
-    that the squares sum to the jackknife variance. A function of estimates is applied to these left-out
-    values too: that is its jackknife, in O(R). Estimates from the same data are thereby paired. Those from
-    independent grid cells need no other rule, since their changes are uncorrelated.
+    `measure`, `mean`, `sd` and the like make one. It holds, for every replicate, the change in the statistic
+    when that replicate is left out, scaled so that the squares sum to the jackknife variance. A function of
+    estimates is applied to these left-out values too: that is its jackknife, in O(R). Estimates from the same
+    data are thereby paired. Those from independent grid cells need no other rule, since their changes are
+    uncorrelated.
 
-    `parts` has `value`; `_shift` and `_used` per replicate; `_size`, the fewest replicates behind an operand;
-    `_missing`, the largest share that one lost; and `_step`, the effect of one event on a proportion. The
-    underscores keep these names apart from users' axes.
+    Args:
+        parts: `value`; `_shift` and `_used` per replicate; `_size`, the fewest replicates behind an operand;
+            `_missing`, the largest share that one lost; and `_step`, the effect of one event on a proportion.
+            The underscores keep these names apart from users' axes.
+
+    Example:
+        >>> x = xr.DataArray([2.0, 4.0, 6.0], dims="replicate")
+        >>> ss.analysis.mean(x)
+        4 (MCSE 1.2, 3 replicates)
+        >>> ss.analysis.mean(1.1 * x) - ss.analysis.mean(x)  # paired, so most of the error cancels
+        0.4 (MCSE 0.12, 3 replicates)
     """
 
     def __init__(self, parts: xr.Dataset) -> None:
@@ -33,7 +42,14 @@ class MonteCarlo(NDArrayOperatorsMixin):
 
     @classmethod
     def exact(cls, value: Any) -> Self:
-        """A number or DataArray without Monte Carlo error."""
+        """Wrap a quantity that has no Monte Carlo error.
+
+        Args:
+            value: A number, or a DataArray without the dimension `replicate`.
+
+        Returns:
+            An estimate with an MCSE of 0.
+        """
         if isinstance(value, np.ndarray):
             raise TypeError(_ORDER)
         value = value if isinstance(value, xr.DataArray) else xr.DataArray(float(value))
@@ -47,6 +63,7 @@ class MonteCarlo(NDArrayOperatorsMixin):
 
     @property
     def value(self) -> xr.DataArray:
+        """The statistic in each cell."""
         return self.parts["value"]
 
     @cached_property
@@ -65,54 +82,141 @@ class MonteCarlo(NDArrayOperatorsMixin):
 
     @property
     def dims(self) -> tuple[Hashable, ...]:
+        """The dimensions of `value`."""
         return self.value.dims
 
     def margin(self, level: float = 0.95) -> xr.DataArray:
-        """Half the width of a t interval, widened near a proportion of 0 or 1 to about Wilson's bound."""
+        """The margin of Monte Carlo error.
+
+        Args:
+            level: That of the interval.
+
+        Returns:
+            Half the width of a t interval, widened near a proportion of 0 or 1 to about Wilson's bound.
+        """
         tail = (1 - level) / 2
         t = stdtrit(np.clip(self._plain("_size") - 1, 1, 1e9), tail)
         return self._like(np.hypot(t * self.mcse.values, ndtri(tail) ** 2 * self._plain("_step")), "margin")
 
     def summary(self) -> xr.Dataset:
-        """`value`, `mcse` and `count`, without the replicates."""
+        """The numbers without the replicates.
+
+        Returns:
+            A Dataset of `value`, `mcse` and `count`.
+        """
         return xr.Dataset({"value": self.value, "mcse": self.mcse.variable, "count": self.count.variable})
 
     def sel(self, **labels: Any) -> Self:
-        """Choose cells as `pick` does: a label that the run lacks gives a missing value."""
+        """Choose cells by label, as `pick` does.
+
+        Args:
+            **labels: For each coordinate, one label or a list.
+
+        Returns:
+            Those cells. A label that the run lacks gives a missing value.
+        """
         return type(self)(cells.pick(self.parts, **labels))
 
     def isel(self, **positions: Any) -> Self:
+        """Choose cells by position.
+
+        Args:
+            **positions: For each dimension, an index, a slice or a list of indices.
+
+        Returns:
+            Those cells.
+        """
         return type(self)(self.parts.isel(positions))
 
     def drop_sel(self, **labels: Any) -> Self:
+        """Leave out cells by label.
+
+        Args:
+            **labels: For each dimension, one label or a list. Those that the run lacks are ignored.
+
+        Returns:
+            The other cells.
+        """
         return type(self)(self.parts.drop_sel(labels, errors="ignore"))
 
     def dropna(self, dim: str) -> Self:
-        """Leave out the labels of `dim` that have no value in any cell."""
+        """Leave out the labels that have no value in any cell.
+
+        Args:
+            dim: The dimension of those labels.
+
+        Returns:
+            The other cells.
+        """
         return type(self)(self.parts.dropna(dim, how="all", subset=["value"]))
 
     def along(self, name: str) -> Self:
-        """Make a coordinate such as `k` or `complexity` the dimension."""
+        """Make a coordinate the dimension, as the function `along` does.
+
+        Args:
+            name: A coordinate such as "k" or "complexity".
+
+        Returns:
+            The entries that have a value of it, in rising order if that is numeric.
+        """
         return type(self)(cells.along(self.parts, name))
 
     def sortby(self, name: str) -> Self:
-        """Order by a coordinate; entries without it come last."""
+        """Order the cells.
+
+        Args:
+            name: The coordinate to order by.
+
+        Returns:
+            The cells in rising order of it. Those without it come last.
+        """
         return type(self)(self.parts.sortby(cells.coordinate(self.parts, name)))
 
     def assign_coords(self, **coords: Any) -> Self:
+        """Add or replace coordinates.
+
+        Args:
+            **coords: As for xarray's `assign_coords`.
+
+        Returns:
+            The same estimate with those coordinates.
+        """
         return type(self)(self.parts.assign_coords(coords))
 
     def diff(self, dim: str) -> "MonteCarlo":
-        """Each entry along `dim` minus the one before it, under the later one's label."""
+        """The steps between neighbouring cells.
+
+        Args:
+            dim: The dimension to step along.
+
+        Returns:
+            Each entry minus the one before it, under the later one's label.
+        """
         later, earlier = self.isel(**{dim: slice(1, None)}), self.isel(**{dim: slice(None, -1)})
         labels = [name for name, held in self.parts.coords.items() if dim in held.dims]
         return apply(np.subtract, later, MonteCarlo(earlier.parts.drop_vars(labels)))
 
     def sum(self, dim: str) -> "MonteCarlo":
+        """Add up cells.
+
+        Args:
+            dim: The dimension to add over.
+
+        Returns:
+            The total, which is missing if any of its terms is.
+        """
         entries = (MonteCarlo(self.parts.isel({dim: i}, drop=True)) for i in range(self.parts.sizes[dim]))
         return reduce(lambda total, entry: apply(np.add, total, entry), entries)
 
     def mean(self, dim: str) -> "MonteCarlo":
+        """Average cells, with equal weights.
+
+        Args:
+            dim: The dimension to average over.
+
+        Returns:
+            The average, which is missing if any of its terms is.
+        """
         return apply(np.divide, self.sum(dim), self.parts.sizes[dim])
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> Any:
@@ -184,7 +288,21 @@ def apply(function: Callable[..., Any], *operands: Any) -> MonteCarlo:
 
 
 def concat(estimates: Mapping[Any, Any], dim: str) -> MonteCarlo:
-    """Estimates side by side along a new dimension, labelled by the mapping's keys."""
+    """Put estimates side by side along a new dimension.
+
+    Args:
+        estimates: `MonteCarlo` estimates, or exact numbers or DataArrays, by their labels.
+        dim: The name of the new dimension.
+
+    Returns:
+        One estimate over the cells that all of them have. Its entries stay paired.
+
+    Example:
+        >>> x = xr.DataArray([1.0, 2.0, 6.0], dims="replicate")
+        >>> both = concat({"mean": ss.analysis.mean(x), "median": ss.analysis.median(x)}, "centre")
+        >>> both.value.values.tolist()
+        [3.0, 2.0]
+    """
     zero = apply(lambda *values: sum(xr.zeros_like(value) for value in values), *estimates.values())
     coords = zero.parts.coords
     entries = [apply(np.add, zero, each).parts for each in estimates.values()]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 import xarray as xr
@@ -16,12 +16,21 @@ from simstudy.analysis.moments import exceeds, mean
 from simstudy.analysis.montecarlo import MonteCarlo, apply
 from simstudy.errors import InputError, SettingError
 
-Target = str | float | xr.DataArray | MonteCarlo | None
+#: The true errors that a study stores, in the order in which they serve as the default target.
+TruthName = Literal["Err_T", "Err", "Err_in"]
+Target = TruthName | str | float | xr.DataArray | MonteCarlo | None
 OUTPUTS = ("estimate", "se", "lower", "upper", "p_value")
 
 
 def expected_error(results: xr.Dataset) -> MonteCarlo:
-    """Err with its Monte Carlo error: none where it is exact, else that of the mean of Err_T."""
+    """Err as a Monte Carlo estimate. Unlike `results.Err`, it carries its error into whatever uses it.
+
+    Args:
+        results: Those of a study, with `Err` or `Err_T`.
+
+    Returns:
+        Err of each model. Its MCSE is 0 where it is exact, and else that of the mean of Err_T.
+    """
     if "Err" not in results:
         return mean(cells.variable(results, "Err_T"))
     stored = results["Err"]
@@ -46,7 +55,7 @@ def _is_stored_err(target: xr.DataArray, results: xr.Dataset) -> bool:
 
 
 def default_target(results: xr.Dataset) -> str | None:
-    return next((name for name in ("Err_T", "Err", "Err_in") if name in results), None)
+    return next((name for name in get_args(TruthName) if name in results), None)
 
 
 def outputs(results: xr.Dataset) -> list[str]:

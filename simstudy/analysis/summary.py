@@ -10,7 +10,7 @@ import xarray as xr
 from simstudy import checks
 from simstudy.analysis import cells
 from simstudy.analysis.cells import Absent
-from simstudy.analysis.measures import MEASURES
+from simstudy.analysis.measures import MEASURES, MeasureName
 from simstudy.analysis.montecarlo import MonteCarlo
 from simstudy.analysis.sample import Sample, Target, outputs
 
@@ -18,8 +18,28 @@ from simstudy.analysis.sample import Sample, Target, outputs
 _BLOCK = 2_000_000
 
 
-def measure(results: xr.Dataset, name: str, target: Target = None, **options: Any) -> MonteCarlo:
-    """One performance measure as a `MonteCarlo` estimate. The options are those of `summarize`."""
+def measure(
+    results: xr.Dataset, name: MeasureName | str, target: Target = None, **options: Any
+) -> MonteCarlo:
+    """One performance measure, as an estimate to compute with, plot or make claims about.
+
+    Args:
+        results: Those of a study or a simulation.
+        name: A name in `MEASURES`, such as "bias", "rmse" or "coverage".
+        target: The truth, as for `summarize`.
+        **options: `level`, `reference`, `complete` and `null`, as for `summarize`.
+
+    Returns:
+        The measure for each cell, model and method.
+
+    Raises:
+        Absent: If the results lack what the measure needs.
+
+    Example:
+        >>> results = xr.Dataset({"estimate": ("replicate", [2.0, 4.0, 6.0])})
+        >>> measure(results, "bias", target=3)
+        1 (MCSE 1.2, 3 replicates)
+    """
     return MEASURES[checks.choice("measure", name, MEASURES)].compute(Sample(results, target, **options))
 
 
@@ -30,15 +50,33 @@ def summarize(
     reference: str | None = None,
     complete: bool = False,
     *,
-    measures: str | Iterable[str] | None = None,
+    measures: MeasureName | Iterable[MeasureName | str] | None = None,
     null: float = 0.0,
 ) -> xr.Dataset:
-    """`value`, `mcse` and `count` of the performance measures, along `measure`.
+    """The performance measures of Morris, White and Crowther, with Monte Carlo standard errors.
 
-    `target` is a variable's name, a number or a DataArray; by default Err_T, or else Err. `level` (by default
-    the study's, or 0.9) sets normal intervals for methods without bounds, and the level of tests. `reference`
-    names the method for `relative_precision`. `complete` keeps the replicates that all applicable methods
-    completed. `power` is about the value `null`. A measure whose inputs are absent is NaN, with a count of 0.
+    Args:
+        results: Any Dataset with `estimate`, or `lower` and `upper`, or `p_value`, along `replicate`.
+        target: The truth: a variable's name, a number, a DataArray or a `MonteCarlo` estimate. By default it
+            is the first of "Err_T", "Err" and "Err_in" that is stored.
+        level: That of tests, and of normal intervals for a method with `se` but no bounds. By default it is
+            the study's, or 0.9. A study's stored intervals cannot be read at another level.
+        reference: The method that "relative_precision" compares with.
+        complete: Whether to keep only the replicates that every applicable method completed, in each cell and
+            model.
+        measures: Names in `MEASURES`; by default all that apply. Asking for fewer saves time.
+        null: The value that "power" tests. Stored p-values are used only if it is 0.
+
+    Returns:
+        `value`, `mcse` and `count` along `measure`, for each cell, model and method. A measure whose inputs
+        are absent is NaN, with a count of 0.
+
+    Example:
+        >>> results = xr.Dataset({"estimate": ("replicate", [2.0, 4.0, 6.0])})
+        >>> ss.tidy(summarize(results, target=3, measures=["mean", "bias"])).round(2)
+          measure  value  mcse  count
+        0    mean    4.0  1.15      3
+        1    bias    1.0  1.15      3
     """
     sample = Sample(results, target, level, reference, complete, null)
     summary = _in_blocks(sample, _names(sample, measures))
@@ -58,12 +96,29 @@ def contrast(
     target: Target = None,
     *,
     dim: str = "procedure",
-    measures: str | Iterable[str] | None = None,
+    measures: MeasureName | Iterable[MeasureName | str] | None = None,
     **options: Any,
 ) -> xr.Dataset:
-    """Each method's measures minus those of `reference`, over the replicates that both have.
+    """Each method's performance measures minus those of a reference, over the replicates that both have.
 
-    Returns `value`, `mcse` and `count` (the pairs) along `measure`. `dim` may be `model` or a grid axis too.
+    Args:
+        results: Those of a study or a simulation.
+        reference: The label along `dim` whose measures are subtracted.
+        target: The truth, as for `summarize`.
+        dim: What to compare: "procedure" for methods, "model", or an axis of the grid.
+        measures: Names in `MEASURES`; by default all that apply.
+        **options: `level`, `complete` and `null`, as for `summarize`.
+
+    Returns:
+        `value`, `mcse` and `count` along `measure`, for each other label. `count` is the number of pairs.
+
+    Example:
+        >>> estimates = [[2.0, 4.0, 6.0], [3.0, 5.0, 8.5]]
+        >>> results = xr.Dataset({"estimate": (("procedure", "replicate"), estimates)})
+        >>> results = results.assign_coords(procedure=["loo", "cv2"])
+        >>> ss.tidy(contrast(results, "loo", target=4, measures="bias")).round(2)
+          procedure measure  value  mcse  count
+        0       cv2    bias    1.5   0.5      3
     """
     labels = cells.coordinate(results, dim).values.ravel().tolist()
     checks.choice("reference", reference, labels)
@@ -92,7 +147,7 @@ def _has_comparisons(results: xr.Dataset) -> bool:
     return "comparison" in results.coords and bool(results["comparison"].any())
 
 
-def _names(sample: Sample, measures: str | Iterable[str] | None) -> list[str]:
+def _names(sample: Sample, measures: MeasureName | Iterable[MeasureName | str] | None) -> list[MeasureName]:
     if measures is not None:
         asked = [measures] if isinstance(measures, str) else measures
         return checks.each("measures", asked, checks.choice, valid=MEASURES)
@@ -108,7 +163,7 @@ def _part(sample: Sample, dim: str, positions: Any) -> Sample:
     return replace(sample, results=results, target=target)
 
 
-def _in_blocks(sample: Sample, names: list[str], between: str | None = None) -> xr.Dataset:
+def _in_blocks(sample: Sample, names: list[MeasureName], between: str | None = None) -> xr.Dataset:
     """Summarise; with `between`, the first entry along that dimension minus the second."""
     column = sample.results[outputs(sample.results)[0]]
     together = {"replicate", between, "procedure" if sample.complete or sample.reference else None}
@@ -132,7 +187,7 @@ def _in_blocks(sample: Sample, names: list[str], between: str | None = None) -> 
     return summary.assign_coords(measure=names).transpose(..., "measure")
 
 
-def _row(sample: Sample, name: str, frame: xr.DataArray, between: str | None) -> xr.Dataset:
+def _row(sample: Sample, name: MeasureName, frame: xr.DataArray, between: str | None) -> xr.Dataset:
     try:
         estimate = MEASURES[name].compute(sample)
     except Absent:

@@ -25,7 +25,19 @@ _BLANK = "no results"
 def panels(
     rows: int = 1, columns: int = 1, height: float | None = None, **options: Any
 ) -> tuple[Figure, list[Axes]]:
-    """An empty figure in the house style, and its axes row by row. `height` is that of a row, in inches."""
+    """An empty figure in the house style: a journal's column wide for one column, else a page wide.
+
+    Args:
+        rows, columns: The layout of the panels.
+        height: That of a row, in inches.
+        **options: Those of matplotlib's `Figure.subplots`, such as `sharex`.
+
+    Returns:
+        The figure, and a list of its axes row by row.
+
+    Example:
+        >>> figure, (left, right) = panels(1, 2, sharey=True)
+    """
     with styled():
         size = (COLUMN if columns == 1 else PAGE, 0.45 + rows * (height or (2.3 if columns < 3 else 1.9)))
         figure = PaperFigure(figsize=size)

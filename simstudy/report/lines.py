@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from itertools import cycle
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import xarray as xr
@@ -17,6 +17,7 @@ from simstudy.report import layout
 from simstudy.report.style import DASHES, GREY, Theme, styled
 
 Curve = Callable[[Any], Any] | xr.DataArray | MonteCarlo
+Scale = Literal["linear", "log", "symlog", "asinh", "logit"]
 KEY = "quantity"
 
 
@@ -54,18 +55,43 @@ def plot(
     xlabel: str | None = None,
     ylabel: str = "",
     title: str | None = None,
-    xscale: str | None = None,
-    yscale: str = "linear",
+    xscale: Scale | None = None,
+    yscale: Scale = "linear",
     connect: bool | None = None,
     sharey: bool = True,
     names: Mapping[Any, str] | None = None,
     ax: Axes | None = None,
 ) -> Figure:
-    """Estimates with 95% Monte Carlo intervals against the coordinate `x`.
+    """Estimates with 95% Monte Carlo intervals against a coordinate.
 
-    `estimates` is a `MonteCarlo`, a DataArray, or a dict of them whose keys name the series. Dimensions other
-    than `x` and `series` become panels, `facet` running across. `reference` gives horizontal lines. `curves`
-    maps legend entries to functions of x, or to arrays with the coordinate `x`. `names` renames labels.
+    Dimensions other than those of `x` and `series` become panels, at most 12.
+
+    Args:
+        estimates: A `MonteCarlo` estimate, an exact DataArray, a summary with `value` and `mcse`, or a dict
+            of them. A dict's keys are the coordinate "quantity".
+        x: Any coordinate: a dimension, "k", "complexity", or one added with `assign_coords`.
+        series: A dimension, or a grouping such as "estimator", with one line for each label. By default it is
+            the dict's keys, the methods, or the first other dimension.
+        facet: The dimension that runs across the panels.
+        reference: The heights of one or more horizontal lines.
+        curves: Lines without markers, by their legend entries. Each is a function of x, a DataArray or a
+            `MonteCarlo` estimate.
+        xlabel, ylabel, title: Text, which may use mathtext. By default `xlabel` is `x` in words.
+        xscale, yscale: "linear", "log" or another of matplotlib's scales. By default an `x` that grows
+            geometrically gets "log".
+        connect: Whether to join the points of a series. By default they are joined if `x` is numeric.
+        sharey: Whether the panels share their vertical axis.
+        names: Display names for labels and coordinates.
+        ax: A panel to draw into, such as one of `panels`. It takes only the first of several panels.
+
+    Returns:
+        The figure.
+
+    Example:
+        >>> draws = np.random.default_rng(0).normal(size=(3, 100))
+        >>> errors = xr.DataArray(draws, {"n": [20, 40, 80]}, ("n", "replicate"))
+        >>> plot(ss.analysis.mean(errors), "n", reference=0, ylabel="Bias").axes[0].get_xlabel()
+        'Sample size $n$'
     """
     data = summarised(estimates)
     keys = {key: key for key in estimates} if isinstance(estimates, Mapping) else {}

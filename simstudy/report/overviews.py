@@ -1,4 +1,4 @@
-"""Plots of one performance measure across a study. Further keywords are those of `summarize`."""
+"""Plots of one performance measure across a study."""
 
 import json
 from typing import Any
@@ -8,6 +8,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from simstudy.analysis import MEASURES, cells, summarize
+from simstudy.analysis.measures import MeasureName
 from simstudy.analysis.sample import Target, outputs
 from simstudy.report import layout
 from simstudy.report.lines import plot
@@ -17,16 +18,42 @@ from simstudy.report.text import with_mcse
 _SUMMARY_OPTIONS = ("level", "reference", "complete", "null")
 
 
-def measure_plot(results: xr.Dataset, measure: str, x: str, target: Target = None, **options: Any) -> Figure:
-    """A measure against a factor: a line per method, other factors as panels. Also takes `plot`'s options."""
+def measure_plot(
+    results: xr.Dataset, measure: MeasureName, x: str, target: Target = None, **options: Any
+) -> Figure:
+    """A performance measure against a factor, with a line at its ideal value if it has one.
+
+    Args:
+        results: Those of a study or a simulation.
+        measure: A name in `MEASURES`, such as "bias".
+        x: The factor: any coordinate, such as "n".
+        target: The truth, as for `summarize`.
+        **options: `level`, `reference`, `complete` and `null`, as for `summarize`, and the other options of
+            `plot`.
+
+    Returns:
+        A figure with a line for each method, and the other factors as panels.
+    """
     asked = {name: options.pop(name) for name in _SUMMARY_OPTIONS if name in options}
     data, label, ideal = _measured(results, measure, target, asked)
     options.setdefault("ylabel", label)
     return plot(data, x, reference=ideal, **options)
 
 
-def lollipop(results: xr.Dataset, measure: str = "bias", target: Target = None, **options: Any) -> Figure:
-    """Each method's distance from the measure's ideal value, a panel per cell."""
+def lollipop(
+    results: xr.Dataset, measure: MeasureName = "bias", target: Target = None, **options: Any
+) -> Figure:
+    """Each method's distance from the ideal value of a performance measure, or from 0 if it has none.
+
+    Args:
+        results: Those of a study or a simulation.
+        measure: A name in `MEASURES`, such as "bias".
+        target: The truth, as for `summarize`.
+        **options: `level`, `reference`, `complete` and `null`, as for `summarize`.
+
+    Returns:
+        A figure with a panel for each cell and model.
+    """
     data, label, ideal = _measured(results, measure, target, options)
     data, name = _with_methods(data)
     with styled() as theme:
@@ -44,9 +71,25 @@ def lollipop(results: xr.Dataset, measure: str = "bias", target: Target = None, 
 
 
 def heat_map(
-    results: xr.Dataset, measure: str, x: str, y: str = "procedure", target: Target = None, **options: Any
+    results: xr.Dataset,
+    measure: MeasureName,
+    x: str,
+    y: str = "procedure",
+    target: Target = None,
+    **options: Any,
 ) -> Figure:
-    """A measure over two factors, as colour and, where there is room, as "estimate (MCSE)"."""
+    """A performance measure over two factors, as colour and, where there is room, as "estimate (MCSE)".
+
+    Args:
+        results: Those of a study or a simulation.
+        measure: A name in `MEASURES`, such as "bias".
+        x, y: The coordinates that run across and down.
+        target: The truth, as for `summarize`.
+        **options: `level`, `reference`, `complete` and `null`, as for `summarize`.
+
+    Returns:
+        A figure with the other factors as panels.
+    """
     data, label, ideal = _measured(results, measure, target, options)
     data = cells.along(cells.along(data, x), y)
     finite = data["value"].values[np.isfinite(data["value"].values)]
@@ -74,8 +117,20 @@ def heat_map(
         return facets.finish(theme.title(x), theme.title(y))
 
 
-def nested_loop(results: xr.Dataset, measure: str = "bias", target: Target = None, **options: Any) -> Figure:
-    """All cells in one row, in the order of nested loops, above the steps of the factors."""
+def nested_loop(
+    results: xr.Dataset, measure: MeasureName = "bias", target: Target = None, **options: Any
+) -> Figure:
+    """A performance measure in all cells of a large grid, in one row and in the order of nested loops.
+
+    Args:
+        results: Those of a study or a simulation.
+        measure: A name in `MEASURES`, such as "bias".
+        target: The truth, as for `summarize`.
+        **options: `level`, `reference`, `complete` and `null`, as for `summarize`.
+
+    Returns:
+        A figure with a line for each method, above the steps of the factors.
+    """
     data, label, ideal = _measured(results, measure, target, options)
     data, name = _with_methods(data)
     factors = [str(dim) for dim in data.dims if dim != name and data.sizes[dim] > 1]
@@ -122,8 +177,20 @@ def nested_loop(results: xr.Dataset, measure: str = "bias", target: Target = Non
         return figure
 
 
-def mcse_plot(results: xr.Dataset, measure: str = "bias", target: Target = None, **options: Any) -> Figure:
-    """The MCSE of a measure from the first R replicates, against R. It should fall as 1 / sqrt(R)."""
+def mcse_plot(
+    results: xr.Dataset, measure: MeasureName = "bias", target: Target = None, **options: Any
+) -> Figure:
+    """The MCSE of a measure from the first R replicates, against R. It should fall as 1 / sqrt(R).
+
+    Args:
+        results: Those of a study or a simulation.
+        measure: A name in `MEASURES`, such as "bias".
+        target: The truth, as for `summarize`.
+        **options: `level`, `reference`, `complete` and `null`, as for `summarize`.
+
+    Returns:
+        A figure on log axes.
+    """
     outputs(results)
     total = results.sizes["replicate"]
     counts = np.unique(np.geomspace(min(10, total), total, 7).round().astype(int))
@@ -142,7 +209,7 @@ def grid_dims(results: xr.Dataset) -> list[str]:
 
 
 def _measured(
-    results: xr.Dataset, name: str, target: Target, options: Any
+    results: xr.Dataset, name: MeasureName, target: Target, options: Any
 ) -> tuple[xr.Dataset, str, float | None]:
     summary = summarize(results, target, measures=[name], **options)
     label, about = MEASURES[name].label, summary.attrs.get("target")

@@ -5,7 +5,7 @@ import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from matplotlib.figure import Figure
 
@@ -16,6 +16,8 @@ from simstudy.report import tables
 from simstudy.report.layout import skip_reason
 from simstudy.report.style import Theme
 from simstudy.report.text import file_name, with_mcse
+
+ItemKind = Literal["heading", "text", "claim", "figure", "table", "skipped"]
 
 # What a run may lack because of its `truths`, `keep`, methods or grid. Any other missing name is a bug.
 _OPTIONAL = re.compile(
@@ -29,7 +31,7 @@ _OPTIONAL = re.compile(
 class Item:
     """One block of the page: a heading, text, claim, figure, table, or the reason one was skipped."""
 
-    kind: str
+    kind: ItemKind
     text: str
     name: str = ""
     content: Any = None
@@ -44,20 +46,50 @@ class Item:
 
 @dataclass
 class Page:
-    """Blocks appear in the order in which they are added. All text is plain text."""
+    """What a reporting script fills. `write_report` makes one and hands it to the script.
+
+    Blocks appear in the order in which they are added. All text is plain text.
+
+    Args:
+        title: The page's heading, which a script may set.
+        theme: The display names, colours and markers that its figures share.
+        items: The blocks so far.
+        main_tables: How many of the first tables the terminal shows.
+
+    Example:
+        >>> def report(results, page):
+        ...     page.title = "The bias of cross-validation"
+        ...     bias = ss.analysis.measure(results, "bias", target="Err")
+        ...     page.claim("Two folds are pessimistic", ss.analysis.greater(bias.sel(procedure="cv2")))
+        ...     page.figure("bias", ss.report.plot(bias, "n", reference=0), "Bias against the sample size.")
+    """
 
     title: str = ""
     theme: Theme = field(default_factory=Theme)
     items: list[Item] = field(default_factory=list)
-    main_tables: int = 1  # how many of the first tables the terminal shows
+    main_tables: int = 1
 
     def text(self, text: str) -> None:
-        """Paragraphs, separated by blank lines."""
+        """Add paragraphs.
+
+        Args:
+            text: The paragraphs, separated by blank lines. `with_mcse` formats a number for them.
+        """
         paragraphs = re.split(r"\n\s*\n", text.strip())
         self.items += [Item("text", " ".join(paragraph.split())) for paragraph in paragraphs]
 
     def claim(self, statement: str, test: Claim, source: str = "", note: str = "") -> Finding:
-        """Record the verdict on a statement. `source` says who makes it; `note` is shown with the verdict."""
+        """Add a statement with its verdict.
+
+        Args:
+            statement: What is claimed, in words.
+            test: The same as a `Claim`, from `equal`, `less` and the like.
+            source: Who makes the claim.
+            note: A remark that is shown with the verdict.
+
+        Returns:
+            The verdict, with the numbers that decided it.
+        """
         if not isinstance(test, Claim):
             raise InputError(
                 f"the claim {statement!r} needs a test such as equal(...) or less(...), not {test!r}"
@@ -66,14 +98,27 @@ class Page:
         return test.finding
 
     def figure(self, name: str, figure: Figure, caption: str = "") -> None:
-        """Save a figure as figures/NAME.pdf and .png."""
+        """Add a figure. A plot of cells that have no results is skipped.
+
+        Args:
+            name: It is saved as figures/NAME.pdf and .png.
+            figure: Any matplotlib figure.
+            caption: The text that goes with it.
+        """
         if reason := skip_reason(figure):
             self.skip(f"Figure {name}", reason)
         else:
             self.items.append(Item("figure", caption, self._unused(name, "figure"), figure))
 
     def table(self, name: str, content: Any, caption: str = "", **layout: Any) -> None:
-        """Save a `Table`, or whatever `table` takes, as tables/NAME.tex, .md and .csv."""
+        """Add a table. One without rows is skipped.
+
+        Args:
+            name: It is saved as tables/NAME.tex, .md and .csv.
+            content: A `Table`, or whatever the function `table` takes.
+            caption: The text that goes with it.
+            **layout: `rows`, `columns` and `names`, as for that function. A finished `Table` ignores them.
+        """
         layout["names"] = self.theme.plain_names() | dict(layout.get("names") or {})
         table = content if isinstance(content, tables.Table) else tables.table(content, **layout)
         if table.rows:
@@ -82,10 +127,20 @@ class Page:
             self.skip(f"Table {name}", "this run has no results for its cells")
 
     def names(self, names: Mapping[Any, str]) -> None:
-        """Display names, mathtext allowed, for labels and coordinates in later figures and tables."""
+        """Set display names for later figures and tables.
+
+        Args:
+            names: A name for each label or coordinate, which may use mathtext. Tables show `$K$` as K, and
+                pass over names with further mathematics.
+        """
         self.theme.names.update(names)
 
     def skip(self, what: str, reason: str) -> None:
+        """Add a line that says why something is left out.
+
+        Args:
+            what, reason: The line reads "WHAT is skipped: REASON".
+        """
         self.items.append(Item("skipped", f"{what} is skipped: {reason}"))
 
     @contextmanager
@@ -93,6 +148,12 @@ class Page:
         """A heading. If the block asks for results that the run lacks, the script goes on after the block.
 
         The block's remaining claims are then recorded as one inconclusive claim. Other errors are raised.
+
+        Args:
+            heading: The text of the heading; by default there is none.
+
+        Returns:
+            A context manager, for `with page.section("Coverage"):`.
         """
         if heading:
             self.items.append(Item("heading", heading))
@@ -104,10 +165,18 @@ class Page:
             statement = f"The rest of {f'the section {heading!r}' if heading else 'the reporting script'}"
             self.items.append(Item("claim", statement, content=Finding(INCONCLUSIVE, reason=reason)))
 
-    def of(self, kind: str) -> list[Item]:
+    def of(self, kind: ItemKind) -> list[Item]:
+        """The blocks of one kind.
+
+        Args:
+            kind: "heading", "text", "claim", "figure", "table" or "skipped".
+
+        Returns:
+            Those blocks, in the order of the page.
+        """
         return [item for item in self.items if item.kind == kind]
 
-    def _unused(self, name: str, kind: str) -> str:
+    def _unused(self, name: str, kind: ItemKind) -> str:
         taken = {item.name.lower() for item in self.of(kind)}
         options = (file_name(name) + (f"_{count}" if count > 1 else "") for count in range(1, len(taken) + 2))
         return next(option for option in options if option.lower() not in taken)

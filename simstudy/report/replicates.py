@@ -1,6 +1,6 @@
 """Plots that show the replicates themselves."""
 
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import xarray as xr
@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from simstudy.analysis import cells, correlation, mean, measure, selection
 from simstudy.analysis.montecarlo import MonteCarlo
 from simstudy.analysis.sample import Sample, Target
+from simstudy.choice import Rule
 from simstudy.report import layout
 from simstudy.report.style import COLOURS, GREY, Theme, styled
 from simstudy.report.text import with_mcse
@@ -17,7 +18,17 @@ MOST_MARKS = 2000  # more replicates than this add ink, not information
 
 
 def zip_plot(results: xr.Dataset, target: Target = None, level: float | None = None) -> Figure:
-    """Intervals around the truth, ranked by how nearly they miss it (Morris, White and Crowther)."""
+    """Intervals around the truth, ranked by how nearly they miss it (Morris, White and Crowther).
+
+    Args:
+        results: Those of a study or a simulation.
+        target: The truth, as for `summarize`.
+        level: The nominal level, as for `summarize`.
+
+    Returns:
+        A figure with a panel for each cell, model and method. A panel shows at most 400 intervals, evenly
+        spaced in rank, and gives the coverage of all.
+    """
     sample = Sample(results, target, level)
     lower, upper = (bound - _truth(sample) for bound in sample.bounds)
     coverage = measure(results, "coverage", target, level=level)
@@ -43,7 +54,16 @@ def zip_plot(results: xr.Dataset, target: Target = None, level: float | None = N
 
 
 def against_truth(results: xr.Dataset, target: Target = None) -> Figure:
-    """Each replicate's estimate against its truth, with the line of equality and their correlation."""
+    """Each replicate's estimate against its truth, with the line of equality and their correlation.
+
+    Args:
+        results: Those of a study or a simulation.
+        target: The truth, as for `summarize`.
+
+    Returns:
+        A figure with a panel for each cell, model and method. A panel shows the first 2,000 replicates, and
+        gives the correlation in all.
+    """
     sample = Sample(results, target)
     estimate, truth = xr.broadcast(sample["estimate"], xr.DataArray(_truth(sample)))
     related = correlation(estimate, truth).summary()
@@ -64,7 +84,16 @@ def against_truth(results: xr.Dataset, target: Target = None) -> Figure:
 
 
 def distributions(results: xr.Dataset, target: Target = None, variable: str = "estimate") -> Figure:
-    """A box per method: quartiles, whiskers at 2.5% and 97.5%, and the mean as its marker."""
+    """A box per method: quartiles, whiskers at 2.5% and 97.5%, and the mean as its marker.
+
+    Args:
+        results: Those of a study or a simulation.
+        target: The truth, as for `summarize`. A dashed line marks its mean if the variable is "estimate".
+        variable: The variable to show.
+
+    Returns:
+        A figure with a panel for each cell and model.
+    """
     values = cells.variable(results, variable).astype(float)
     if "procedure" not in values.dims:
         values = values.expand_dims(
@@ -101,14 +130,23 @@ def distributions(results: xr.Dataset, target: Target = None, variable: str = "e
 
 
 def cv_curve(results: xr.Dataset, replicate: int = 0, xlabel: str | None = None) -> Figure:
-    """One data set's estimates along a path, with standard errors, the best model and the one-SE choice."""
+    """One data set's estimates along a path, with standard errors, the best model and the one-SE choice.
+
+    Args:
+        results: Those of a study or of `assess`.
+        replicate: Which of a study's data sets to show.
+        xlabel: What to call the complexity setting.
+
+    Returns:
+        A figure with a panel for each estimator, method and cell. It shows Err_T too, where that is stored.
+    """
     if "replicate" in results.dims:
         results = cells.pick(results, replicate=replicate)
     on_path = cells.coordinate(results, "complexity").notnull()
     results = results.isel(model=on_path.values) if on_path.ndim and on_path.any() else results
     data = xr.Dataset({name: results[name] for name in ("estimate", "se", "Err_T") if name in results})
     data["se"] = data.get("se", data["estimate"] * np.nan)
-    for rule in ("min", "one_se"):
+    for rule in get_args(Rule):
         data[rule] = xr.zeros_like(data["estimate"])
         if cells.can_choose(data, rule):
             data[rule] = selection(data[["estimate", "se"]], rule, per_estimator=True)["chosen"].variable

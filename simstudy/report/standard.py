@@ -5,13 +5,14 @@ import pandas as pd
 import xarray as xr
 
 from simstudy.analysis import MEASURES, cells, expected_error, mean, sd, selection, summarize, tidy
+from simstudy.analysis.measures import MeasureName
 from simstudy.analysis.sample import default_target
 from simstudy.report import overviews, replicates
 from simstudy.report.lines import plot
 from simstudy.report.page import Page
 
-_ESTIMATES = ["mean", "bias", "empirical_se", "model_se", "rmse", "correlation"]
-_INTERVALS = ["coverage", "too_low", "too_high", "width"]
+_ESTIMATES: list[MeasureName] = ["mean", "bias", "empirical_se", "model_se", "rmse", "correlation"]
+_INTERVALS: list[MeasureName] = ["coverage", "too_low", "too_high", "width"]
 _SHORT = {"too_low": "Too low", "too_high": "Too high", "width": "Width"}  # to fit a printed page
 _BOOKKEEPING = ("status", "message", "warning", "warning_count")
 
@@ -59,7 +60,7 @@ def _true_errors(results: xr.Dataset, page: Page) -> None:
 
 
 def _performance(results: xr.Dataset, page: Page, target: str | None) -> None:
-    tested = ["power"] if "p_value" in results and not cells.is_study(results) else []
+    tested: list[MeasureName] = ["power"] if "p_value" in results and not cells.is_study(results) else []
     summary = summarize(results, target, measures=[*_ESTIMATES, *_INTERVALS, *tested])
     filled = summary["value"].notnull()
     held = [name for name in summary["measure"].values.tolist() if filled.sel(measure=name).any()]
@@ -76,7 +77,7 @@ def _performance(results: xr.Dataset, page: Page, target: str | None) -> None:
             page.table(name, summary.sel(measure=measures), caption, names=_SHORT)
     page.main_tables = len(page.of("table"))
     factors = _factors(results)
-    drawn = ["bias", "rmse", "coverage"] if target else ["mean", "empirical_se"]
+    drawn: list[MeasureName] = ["bias", "rmse", "coverage"] if target else ["mean", "empirical_se"]
     for name in (name for name in (*drawn, *tested) if name in held):
         for loss, part in _by_loss(results):
             if len(factors) > 2:

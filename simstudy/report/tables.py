@@ -25,25 +25,45 @@ _HEADINGS = {
 
 @dataclass(frozen=True)
 class Table:
-    """Cells as plain text. The first `stubs` columns label the rows."""
+    """A table of plain text, as `table` makes it.
+
+    Args:
+        header: The headings of the columns.
+        rows: The cells, row by row.
+        stubs: How many of the first columns label the rows. They are set left, and the others right.
+    """
 
     header: list[str]
     rows: list[list[str]]
     stubs: int = 1
 
     def latex(self) -> str:
-        """A `tabular` for the booktabs package."""
+        """The table in LaTeX. A character that pdflatex cannot set appears as its code point.
+
+        Returns:
+            A `tabular` for the booktabs package.
+        """
         header, *body = (" & ".join(map(text.latex, row)) + r" \\" for row in (self.header, *self.rows))
         columns = "l" * self.stubs + "r" * (len(self.header) - self.stubs)
         lines = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", header, r"\midrule", *body]
         return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
 
     def markdown(self) -> str:
+        """The table in Markdown, which is also how it prints.
+
+        Returns:
+            A pipe table, with the markup in its cells escaped.
+        """
         header, *body = ([text.markdown(cell) for cell in row] for row in (self.header, *self.rows))
         rule = [":--"] * self.stubs + ["--:"] * (len(self.header) - self.stubs)
         return "".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *body))
 
     def csv(self) -> str:
+        """The table as CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe.
+
+        Returns:
+            The header and the rows, a line each.
+        """
         return text.csv_text([self.header, *self.rows])
 
     def __str__(self) -> str:
@@ -56,10 +76,27 @@ def table(
     columns: str | Sequence[str] | None = None,
     names: Mapping[Any, str] | None = None,
 ) -> Table:
-    """A table of a `MonteCarlo` estimate, a dict of them, the result of `summarize`, or a DataFrame.
+    """A table whose cells read "estimate (MCSE)", rounded as by `with_mcse`.
 
-    `columns` names the dimensions that run across: by default the dict's keys, the measures, or the last one.
-    The others label the rows, those in `rows` first. Rows and columns without any value are left out.
+    Args:
+        estimates: A `MonteCarlo` estimate, an exact DataArray, a dict of them, or the result of `summarize`,
+            `contrast` or `selection`. A DataFrame is shown as it is, whatever `rows` and `columns` say.
+        rows: One or more dimensions that label the rows first. Any others that do not run across follow.
+        columns: One or more dimensions that run across: by default the dict's keys, the measures, or the last
+            dimension.
+        names: Display names for labels and coordinates.
+
+    Returns:
+        The table. Rows and columns of estimates that have no value at all are left out.
+
+    Example:
+        >>> import xarray as xr
+        >>> x = xr.DataArray([[2.0, 4.0, 6.0], [1.0, 1.5, 2.0]], {"n": [20, 40]}, ("n", "replicate"))
+        >>> print(table({"Mean": ss.analysis.mean(x)}), end="")
+        | n | Mean |
+        | :-- | --: |
+        | 20 | 4.0 (1.2) |
+        | 40 | 1.50 (0.29) |
     """
     shown = {**_HEADINGS, **(names or {})}
 

@@ -36,7 +36,20 @@ _ACCENTS = {
 
 
 def with_mcse(value: float | MonteCarlo, mcse: float = 0.0) -> str:
-    """A number as "estimate (MCSE)", both rounded to two digits of the MCSE. Exact numbers stand alone."""
+    """A number with its Monte Carlo standard error, as text.
+
+    Args:
+        value: A number, or a `MonteCarlo` estimate of a single cell.
+        mcse: The MCSE of a number. An estimate brings its own.
+
+    Returns:
+        "estimate (MCSE)", both rounded to two digits of the MCSE. An exact number stands alone, and a missing
+        one reads "n/a".
+
+    Example:
+        >>> with_mcse(0.123456, 0.00432), with_mcse(0.25)
+        ('0.1235 (0.0043)', '0.25')
+    """
     if isinstance(value, MonteCarlo):
         value, mcse = value.value.item(), value.mcse.item()
     if math.isnan(value):

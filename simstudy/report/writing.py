@@ -6,7 +6,7 @@ import json
 import runpy
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -28,12 +28,18 @@ from simstudy.report.text import csv_text
 
 Script = Callable[[xr.Dataset, Page], None]
 INDEX = "report.json"
-_CLAIM_COLUMNS = ("claim", *asdict(Finding("")), "source", "note")
+_CLAIM_COLUMNS = ("claim", *(each.name for each in fields(Finding)), "source", "note")
 
 
 @dataclass(frozen=True)
 class Report:
-    """A written report: its page, and the files below `folder`."""
+    """A written report, as `write_report` returns it.
+
+    Args:
+        page: What the script added.
+        folder: Where it was written.
+        files: The names of its files, relative to `folder`.
+    """
 
     page: Page
     folder: Path
@@ -41,10 +47,15 @@ class Report:
 
     @property
     def claims(self) -> dict[str, Finding]:
+        """The `Finding` of each claim, by its statement."""
         return {item.text: item.content for item in self.page.of("claim")}
 
     def show(self, console: Console | None = None) -> None:
-        """Print the verdicts, the main table and where the files are."""
+        """Print the verdicts, the main table and where the files are.
+
+        Args:
+            console: The rich console to print to; by default standard output.
+        """
         console = console or Console()
         terminal.show(self.page, console)
         beside = dict.fromkeys(name.split("/")[0] + "/" * ("/" in name) for name in self.files)
@@ -55,9 +66,26 @@ class Report:
 def write_report(
     results: xr.Dataset, folder: str | PathLike[str], script: str | PathLike[str] | Script | None = None
 ) -> Report:
-    """Write claims.csv, figures/, tables/ and report.html, in place of any earlier report in `folder`.
+    """Write claims.csv, figures/, tables/ and report.html, in place of any earlier report.
 
-    `script` is a function `report(results, page)` or the path of a file that defines one.
+    Args:
+        results: Those of a study, a simulation or `assess`.
+        folder: Where to write.
+        script: A function `report(results, page)`, or the path of a file that defines one. That file's
+            docstring opens the page. None gives the default report.
+
+    Returns:
+        The report, whose `show` prints its verdicts.
+
+    Raises:
+        InputError: If it would replace a file that no report wrote, or one that was edited since.
+
+    Example:
+        >>> def report(results, page):
+        ...     page.claim("The mean is positive", ss.analysis.greater(ss.analysis.mean(results.x)))
+        >>> results = ss.simulate(lambda rng: {"x": rng.normal(1)}, replicates=100, n_jobs=1)
+        >>> write_report(results, "my_report", report).claims["The mean is positive"].verdict
+        'supported'
     """
     folder = Path(folder)
     function, summary = _load(script)
@@ -90,7 +118,11 @@ def claim_report(folder: Path, names: Iterable[str] = (INDEX, "report.html", "cl
 
 
 def clear_report(folder: str | PathLike[str]) -> None:
-    """Remove the files of the report in `folder`, but none that were added or edited since."""
+    """Remove the files of a report, but none that were added or edited since.
+
+    Args:
+        folder: Where the report was written.
+    """
     for path in _written(Path(folder)):
         path.unlink()
 

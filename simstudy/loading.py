@@ -21,8 +21,12 @@ Axes = dict[str, list[Any]]
 def load(path: StrPath, /, **cells: Any) -> "xr.Dataset":
     """The results of the latest command in an output folder, or of a results file.
 
-    Of an unfinished run it returns what exists, the rest marked "not run". The folder of a sweep gives
-    its jobs as one Dataset. `cells` reads only some values of grid axes, as `.sel` would: `n=[50, 100]`.
+    Args:
+        path: The folder or file. The folder of a sweep gives its jobs as one Dataset.
+        **cells: Only these values of grid axes are read, as `.sel` would select them: `n=[50, 100]`.
+
+    Returns:
+        The results. Of an unfinished run, what exists, with the rest marked "not run".
     """
     swept, jobs = started_jobs(Path(path))
     wanted = _selected(_axes(swept, jobs), cells) if cells else {}
@@ -33,7 +37,12 @@ def load(path: StrPath, /, **cells: Any) -> "xr.Dataset":
 def load_cells(path: StrPath, /, **cells: Any) -> Iterator["xr.Dataset"]:
     """Like `load`, one cell at a time, for results too large for memory.
 
-    The grid's dimensions stay, with length 1, so `xarray.merge` joins what is computed from each.
+    Args:
+        path, **cells: As for `load`.
+
+    Returns:
+        A Dataset for each cell. The grid's dimensions stay, with length 1, so that `xarray.merge` joins
+        what is computed from each.
     """
     swept, jobs = started_jobs(Path(path))
     axes = _axes(swept, jobs)

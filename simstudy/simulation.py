@@ -31,9 +31,14 @@ _IMMUTABLE = frozenset({float, int, bool, np.float64, np.int64, np.bool_})
 class Simulation(Job):
     """Calls `function(rng, **cell)` for every replicate of every cell of `grid`.
 
-    It returns a dict of numbers, booleans or arrays, and each key becomes a variable (booleans as 0 and 1).
-    With `analyses` it returns data instead, each `analysis(rng, data)` gets a copy and returns such a dict,
-    and the results gain the dimension `procedure`.
+    Args:
+        function: Returns a dict of numbers, booleans or arrays, and each key becomes a variable. With
+            `analyses` it returns data instead.
+        analyses: By their labels along `procedure`, functions `analysis(rng, data)`. Each gets a copy of the
+            data and returns such a dict.
+        grid: For some of the function's arguments, the values to sweep. Each becomes a dimension.
+        replicates: How many times each cell is run.
+        seed: Keys every random stream.
 
     The function's `rng` depends on the seed, its name, the cell's non-default values and the replicate.
     An analysis's depends on those and its own name and settings, not on its label or the other analyses.
@@ -89,7 +94,21 @@ def simulate(
     output: StrPath | None = None,
     **options: Any,
 ) -> "xr.Dataset":
-    """Build a `Simulation` and run it. `options` are further arguments of its `run`."""
+    """Build a `Simulation` and run it.
+
+    Args:
+        function, analyses, grid, replicates, seed: As for `Simulation`.
+        n_jobs, output, **options: As for `Simulation.run`.
+
+    Returns:
+        A variable for each name that was returned, and `status`, over the grid and `replicate`.
+
+    Example:
+        >>> def sample_mean(rng, n):
+        ...     return {"estimate": rng.exponential(size=n).mean()}
+        >>> simulate(sample_mean, grid={"n": [5, 50]}, replicates=10).estimate.dims
+        ('n', 'replicate')
+    """
     return Simulation(function, analyses, grid, replicates, seed).run(n_jobs, output, **options)
 
 

@@ -44,15 +44,15 @@ def check(component: Any, dgp: Any = None, loss: Any = "squared") -> None:
     """
     cloudpickle.loads(cloudpickle.dumps(component))
     if hasattr(component, "sample"):
-        check_dgp(component)
+        _check_dgp(component)
     elif hasattr(component, "estimate") or hasattr(component, "select"):
-        check_method(component, dgp or dgps.Linear(40, 3), loss)
+        _check_method(component, dgp or dgps.Linear(40, 3), loss)
     else:
         default = dgps.Logistic(60, 3, [1.0]) if as_estimator(component).classifier else dgps.Linear(40, 3)
-        check_estimator(component, dgp or default, loss)
+        _check_estimator(component, dgp or default, loss)
 
 
-def check_dgp(candidate: Any) -> None:
+def _check_dgp(candidate: Any) -> None:
     dgp = AdaptedDGP(candidate)
     first, other, again = (dgp.sample(np.random.default_rng(seed), dgp.n) for seed in (0, 1, 0))
     _require(_same(first, again), "sample must draw all its randomness from rng, and keep no state")
@@ -61,7 +61,7 @@ def check_dgp(candidate: Any) -> None:
         _check_truths(dgp, first)
 
 
-def check_estimator(candidate: Any, dgp: Any, loss: Any = "squared") -> None:
+def _check_estimator(candidate: Any, dgp: Any, loss: Any = "squared") -> None:
     estimator, rng = as_estimator(candidate), np.random.default_rng(0)
     data = AdaptedDGP(dgp, Readers.of([estimator], [as_loss(loss)])).sample(rng, dgp.n)
     output, rows = data.response.output_for(as_loss(loss), estimator), np.arange(len(data))
@@ -91,7 +91,7 @@ def check_estimator(candidate: Any, dgp: Any, loss: Any = "squared") -> None:
     _results(dgp, {"candidate": candidate}, methods.KFold(3), loss)
 
 
-def check_method(method: Any, dgp: Any, loss: Any = "squared") -> None:
+def _check_method(method: Any, dgp: Any, loss: Any = "squared") -> None:
     models = {"path": estimators.FirstColumns([1, 2]), "alone": estimators.OLS([0, 1]), "looped": _Looped()}
     results = _results(dgp, models, method, loss)
     if as_method(method).chooses:

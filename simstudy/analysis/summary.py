@@ -150,7 +150,12 @@ def _has_comparisons(results: xr.Dataset) -> bool:
 def _names(sample: Sample, measures: MeasureName | Iterable[MeasureName | str] | None) -> list[MeasureName]:
     if measures is not None:
         asked = [measures] if isinstance(measures, str) else measures
-        return checks.each("measures", asked, checks.choice, valid=MEASURES)
+        names = checks.each("measures", asked, checks.choice, valid=MEASURES)
+        if "relative_precision" in names and sample.reference is None:
+            raise Absent(
+                'relative precision needs a method to compare with: summarize(..., reference="NAME")'
+            )
+        return names
     unasked = [] if _has_comparisons(sample.results) else ["rejection", "true_difference"]
     unasked += ["relative_precision"] if sample.reference is None else []
     return [name for name in MEASURES if name not in unasked]

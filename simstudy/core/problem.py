@@ -48,11 +48,16 @@ class Problem:
     of a comparison. Every answer has one row for each, and comes by the fast path and in bounded memory.
     `splits` is a `SplitBatch`, or any iterable of training and test indices; training rows may repeat.
 
+    Args:
+        solver: Answers for the estimator on these data.
+        loss, output: What scores the predictions, and the kind of prediction that it takes.
+        reporting: What the study wants from every method.
+        truth: What the DGP knows; None for real data.
+
     Attributes:
         data, n: The `Data`, and its number of rows.
-        loss, pointwise: The loss, and whether it has a value for each row, unlike a metric.
+        pointwise: Whether the loss has a value for each row, unlike a metric.
         paired: Whether the single model is a difference of two.
-        truth: What the DGP knows; None for real data.
     """
 
     paired = False

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from simstudy import checks
 from simstudy.engine import upkeep
@@ -50,7 +50,7 @@ class Job(ABC):
         store: StrPath | None = None,
         shards: int = 1,
         shard: int | None = None,
-        backend: str = "joblib",
+        backend: Literal["joblib", "dask"] = "joblib",
         scheduler: str | None = None,
         client: Any = None,
         time_limit: float | str | None = None,
@@ -61,19 +61,23 @@ class Job(ABC):
     ) -> "xr.Dataset":
         """Compute what is missing and return the results, which depend on none of these arguments.
 
-        n_jobs: processes; by default those of `joblib.parallel_config`, or else the cores allotted.
-            With 1, everything runs in this process, or in one worker under `time_limit` or `timeout`.
-        output: a folder for `results.nc`, which makes the run resumable. None keeps it in memory.
-        store: the folder of the work, by default `output/store`. Several outputs may share one.
-        shards, shard: compute only this share, counted from 0, and do not collect.
-        backend, scheduler, client: "dask", with a scheduler's address or a `distributed.Client`.
-        time_limit: seconds, or text such as "12h", after which to save and return what exists.
-            The attribute `missing` is then above 0, and no `results.nc` is written.
-        timeout: seconds, or such text, after which one part of one replicate fails. The next run tries it
-            again. Compiling and importing do not count.
-        progress: False for silence, True for a summary even of a run that stores nothing and has no failures.
-        attrs: further attributes for the results.
-        collect: False stores the work and returns only coordinates and attributes; see `load_cells`.
+        Args:
+            n_jobs: Processes; by default those of `joblib.parallel_config`, or else the cores allotted.
+                With 1, everything runs in this process, or in one worker under `time_limit` or `timeout`.
+            output: A folder for `results.nc`, which makes the run resumable. None keeps it in memory.
+            store: The folder of the work, by default `output/store`. Several outputs may share one.
+            shards, shard: Compute only this share, counted from 0, and do not collect.
+            backend, scheduler, client: "dask", with a scheduler's address or a `distributed.Client`.
+            time_limit: Seconds, or text such as "12h", after which to save and return what exists.
+                The attribute `missing` is then above 0, and no `results.nc` is written.
+            timeout: Seconds, or such text, after which one part of one replicate fails. The next run tries
+                it again. Compiling and importing do not count.
+            progress: False for silence; True for a summary even if nothing is stored and nothing fails.
+            attrs: Further attributes for the results.
+            collect: False stores the work and returns only coordinates and attributes; see `load_cells`.
+
+        Returns:
+            The results, as docs/results-format.md lays them out.
 
         Ctrl-C and SIGTERM save the work, then raise `KeyboardInterrupt` and `SystemExit(143)`.
         """

@@ -25,7 +25,7 @@ from simstudy.study import defaults
 from simstudy.study.catalog import Catalog
 from simstudy.study.cell import StudyCell
 from simstudy.study.design import Design, entries
-from simstudy.study.study import reporting_for, with_structure
+from simstudy.study.study import Kept, reporting_for, with_structure
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -42,7 +42,7 @@ def assess(
     groups: Any = None,
     time: Any = None,
     comparisons: Mapping[str, Sequence[str]] | None = None,
-    keep: Sequence[str] = (),
+    keep: Sequence[Kept] = (),
     *,
     response: ResponseName | Response | None = None,
     positive: Any = None,

@@ -2,13 +2,12 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 import numpy as np
 
 from simstudy import checks
 from simstudy.adapters.dgps import AdaptedDGP, offers
-from simstudy.core.method import KEPT
 from simstudy.core.outcome import Outcome
 from simstudy.core.problem import Reporting
 from simstudy.engine.grid import Grid
@@ -25,19 +24,36 @@ from simstudy.study.design import SECTIONS, Design, designs, mapping
 if TYPE_CHECKING:
     import xarray as xr
 
+TruthName = Literal["Err_T", "Err_in", "bias_variance"]
+Kept = Literal["fold_error", "losses", "prediction", "support"]
+
 
 class Study(Job):
     """Every method applied to every estimator, on `replicates` data sets from each cell's DGP.
 
-    estimators, methods: by the names that they get in the results.
-    grid: values to sweep, under "dgp", or under an entry's name in "estimators" or "methods".
-    scenarios: by name, changes to the components, for designs that are not a full cross.
-    comparisons: by name, two models whose difference is one more model.
-    loss: a name, a pointwise function or a `Metric`; a list adds the dimension `loss`.
-    truths: any of "Err_T", "Err_in" and "bias_variance"; by default Err_T, and Err_in if the DGP allows it.
-    level: of the methods' intervals.
-    test_size: the rows that measure a truth without a closed form.
-    keep: any of the bulky values "fold_error", "losses", "prediction" and "support".
+    Args:
+        dgp: A data-generating process; see `DGP`.
+        estimators, methods: By the names that they get in the results; see `Estimator` and `Method`.
+        grid: Values to sweep. An axis under "dgp" becomes a dimension. One under an entry's name in
+            "estimators" or "methods" adds entries for that one alone.
+        scenarios: By their labels along `scenario`, designs that are not a full cross. Under "dgp", or an
+            entry of "estimators" or "methods": changed settings, a whole component, or None to drop it.
+        comparisons: By name, the labels of two models whose difference is one more model.
+        loss: A name, a pointwise function, a `Loss` or a scikit-learn scorer. A list adds the dimension
+            `loss`.
+        truths: Any of "Err_T", "Err_in" and "bias_variance", and `Outcome` objects. By default Err_T, and
+            Err_in if the DGP allows it.
+        replicates: The data sets for each cell.
+        seed: Keys every random stream.
+        level: That of the methods' intervals.
+        test_size: The rows that measure a truth without a closed form.
+        keep: Bulky values to store: "fold_error", the held-out "losses" and "prediction" by row, and
+            "support".
+
+    Example:
+        >>> study = Study(ss.dgps.Linear(30, 2), {"ols": ss.estimators.OLS()}, {"loo": ss.methods.LOO()})
+        >>> study.run().estimate.shape
+        (1000, 1, 1)
     """
 
     def __init__(
@@ -49,12 +65,12 @@ class Study(Job):
         scenarios: Mapping[str, Any] | None = None,
         comparisons: Mapping[str, Sequence[str]] | None = None,
         loss: Any = "squared",
-        truths: Sequence[str | Outcome] | None = None,
+        truths: Sequence[TruthName | Outcome] | None = None,
         replicates: int = 1000,
         seed: int = 0,
         level: float = 0.9,
         test_size: int = 10_000,
-        keep: Sequence[str] = (),
+        keep: Sequence[Kept] = (),
     ) -> None:
         self.replicates, self.seed = checks.whole("replicates", replicates, 1), checks.whole("seed", seed)
         grid, self._scenarios = mapping("grid", grid, SECTIONS), mapping("scenarios", scenarios)
@@ -125,7 +141,7 @@ class Study(Job):
 
 
 def reporting_for(level: float, keep: Sequence[str], split_error: bool = False) -> Reporting:
-    kept = names("keep", keep, (*KEPT, "support"))
+    kept = names("keep", keep, get_args(Kept))
     return Reporting(checks.number("level", level, above=0, below=1), kept, split_error)
 
 

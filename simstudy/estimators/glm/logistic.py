@@ -8,7 +8,7 @@ from simstudy.adapters.standalone import Standalone
 from simstudy.core.data import Data
 from simstudy.core.estimator import Context, Solver, rising
 from simstudy.core.fit import Fit
-from simstudy.estimators.glm.logistic_fit import FACTORED, LogisticFit
+from simstudy.estimators.glm.logistic_fit import FACTORED, LogisticFit, StandardisedLogisticFit
 from simstudy.estimators.glm.reweighting import ReweightingSolver
 
 
@@ -24,6 +24,7 @@ class Logistic(Standalone):
 
     C: float | list[float] = math.inf
     columns: list[int] | None = None
+    standardize: bool = False
 
     path_setting = "C"
     flexibility = rising("C")
@@ -32,14 +33,14 @@ class Logistic(Standalone):
     def __post_init__(self) -> None:
         self.C = checks.path("C", self.C, checks.number, above=0, infinite=True)
         self.columns = checks.columns("columns", self.columns)
+        checks.flag("standardize", self.standardize)
 
     def train(self, data: Data, context: Context) -> Fit:
         strengths = [1 / C for C in checks.listed(self.C)]
+        kind = StandardisedLogisticFit if self.standardize else LogisticFit
         if self.columns is None:
-            return LogisticFit(data.X, data.y, strengths)
-        return LogisticFit(data.select(self.columns).X, data.y, strengths).widen(
-            self.columns, data.X.shape[1]
-        )
+            return kind(data.X, data.y, strengths)
+        return kind(data.select(self.columns).X, data.y, strengths).widen(self.columns, data.X.shape[1])
 
     def solver(self, data: Data, context: Context) -> Solver:
         p = data.X.shape[1] if self.columns is None else len(self.columns)

@@ -10,6 +10,7 @@ from simstudy.core.result import Incidents, Reason, Status
 from simstudy.estimators.glm.classes import SEPARATED_FITS, log_odds
 from simstudy.estimators.glm.kernels.logit_basis import Basis, Fitted
 from simstudy.estimators.glm.kernels.newton import CONVERGED, SEPARATED, UNSURE
+from simstudy.estimators.kernels.scaling import Scaling, training_factors
 from simstudy.kernels.orthogonal import centred, spectrum
 from simstudy.kernels.rows import standardised_spectrum, training_variances
 
@@ -47,13 +48,13 @@ class LogisticFit(LogitFit):
         return Basis.of(standardised_spectrum(self.deviations, self._mean))
 
     @cached_property
-    def unscaled(self) -> Basis:
+    def penalised(self) -> Basis:
         if self._huge:
             return Basis(self.deviations, np.ones(self.deviations.shape[1]))
         return Basis.of(spectrum(self.inputs, True)[0])
 
     def basis(self, model: int) -> Basis:
-        return self.unscaled if self.strengths[model] else self.standardised
+        return self.penalised if self.strengths[model] else self.standardised
 
     @cached_property
     def df(self) -> Array:  # type: ignore[override]
@@ -63,7 +64,7 @@ class LogisticFit(LogitFit):
             if not strength:
                 df[model] = self.standardised.width
             elif model in self._solutions:
-                df[model] = self.unscaled.effective_df(self._solutions[model].probability, strength)
+                df[model] = self.penalised.effective_df(self._solutions[model].probability, strength)
         return df
 
     def reweighted(self, y: Array, counts: Array) -> tuple[Array, Array]:
@@ -108,12 +109,12 @@ class LogisticFit(LogitFit):
         if not models:
             return
         strengths = np.take(self.strengths, models)
-        direct = self.unscaled.width <= FACTORED_RIDGE
-        fits = self._solve(self.unscaled, strengths, direct)
+        direct = self.penalised.width <= FACTORED_RIDGE
+        fits = self._solve(self.penalised, strengths, direct)
         if not direct and any(fit.ending != CONVERGED for fit in fits):
             self._huge = False
-            del self.unscaled
-            fits = self._solve(self.unscaled, strengths, True)
+            del self.penalised
+            fits = self._solve(self.penalised, strengths, True)
         self._solutions.update(zip(models, fits, strict=True))
 
     def _solve_unpenalised(self, model: int) -> None:
@@ -138,3 +139,40 @@ class LogisticFit(LogitFit):
                     self.level[model] = np.nan
                     failed.append(model)
         return failed
+
+
+class StandardisedLogisticFit(LogisticFit):
+    """With the penalty on the coefficients of the standardised inputs. A fit without one is the same."""
+
+    @cached_property
+    def _factor(self) -> Array:
+        return Scaling.of(self.inputs).factor
+
+    @cached_property
+    def _scaled_columns(self) -> Basis:
+        return Basis(self.deviations * self._factor, np.ones(len(self._factor)), self._factor)
+
+    @cached_property
+    def penalised(self) -> Basis:
+        if self._huge:
+            return self._scaled_columns
+        found = spectrum(self.deviations * self._factor, True)[0]
+        return Basis.of(found._replace(right=found.right * self._factor))
+
+    def _reweighted(self, model: int, y: Array, counts: Array) -> tuple[Array, Array]:
+        if not self.strengths[model] or (counts == 1).all():
+            return super()._reweighted(model, y, counts)
+        # Each weighting has its own penalty, which is diagonal only in the inputs themselves.
+        basis, factors = self._scaled_columns, training_factors(self.inputs, counts)
+        # Any penalty keeps the coefficient of a constant column at zero.
+        variances = np.divide(self._factor, factors, out=np.ones(factors.shape), where=factors > 0) ** 2
+        start = np.zeros(basis.width)
+        if model in self._solutions:
+            level, coef = self.penalised.original(self._solutions[model].coef)
+            start[0] = level / basis.Z[0, 0]
+            np.divide(coef, self._factor, out=start[1:], where=self._factor > 0)
+        penalty = self.strengths[model] * np.pad(variances, [(0, 0), (1, 0)])
+        _, probability, ending = basis.fit(y, counts, penalty, start, basis.width <= FACTORED_RIDGE)
+        # Without an outlier that set its scale, a column is too nearly constant in this basis.
+        ending[(variances < 1e-6).any(axis=1)] = UNSURE
+        return probability, ending

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -13,8 +14,10 @@ from simstudy.core.fit import Fit, LinearFit
 from simstudy.core.result import Result
 from simstudy.core.splits import SplitBatch
 from simstudy.errors import NotApplicable
+from simstudy.estimators.kernels.scaling import Scaling
 from simstudy.estimators.linear.kernels.downdate import downdate
-from simstudy.kernels.orthogonal import spectrum, whiten
+from simstudy.estimators.linear.kernels.standardised_ridge import standardised_ridge
+from simstudy.kernels.orthogonal import centred, spectrum, whiten
 from simstudy.kernels.products import row_products
 
 _NO_MATRIX = np.empty((0, 0))
@@ -110,6 +113,25 @@ class LeastSquaresSolver(Solver):
         return Result(self.full.smooth(responses))
 
 
+class _StandardisedSolver(LeastSquaresSolver):
+    """A new response leaves the standardisation as it is, but a split does not."""
+
+    estimator: "Ridge"
+
+    @cached_property
+    def _moments(self) -> tuple[Array, Array, Array, Array]:
+        table = np.column_stack([self.data.X, self.data.y])
+        Z, origin = centred(table, True)
+        gram = Z[:, 1:].T @ Z[:, 1:] if table.shape[1] < len(table) else _NO_MATRIX
+        return table, origin, gram, Z[:, 1:].sum(axis=0)
+
+    def means(self, splits: SplitBatch) -> Result:
+        alphas, intercept = np.array(checks.listed(self.estimator.alpha)), bool(self.estimator.intercept)
+        batch = splits.test, splits.starts, splits.given_counts
+        means = standardised_ridge(*self._moments, alphas, intercept, *batch)
+        return self.repair(means, splits, np.flatnonzero(np.isnan(splits.means(means)).any(axis=0)))
+
+
 def _fit(data: Data, alphas: list[float], intercept: bool) -> LinearFit:
     """With `sample_weight` it has no `df`, as the in-sample corrections take the rows to be alike."""
     if (weights := data.columns.get("sample_weight")) is None:
@@ -165,6 +187,7 @@ class Ridge(Standalone):
 
     alpha: float | list[float] = 1.0
     intercept: bool = True
+    standardize: bool = False
 
     path_setting = "alpha"
     flexibility = falling("alpha")
@@ -174,12 +197,28 @@ class Ridge(Standalone):
     def __post_init__(self) -> None:
         self.alpha = checks.path("alpha", self.alpha, checks.number, least=0)
         checks.flag("intercept", self.intercept)
+        checks.flag("standardize", self.standardize)
 
     def train(self, data: Data, context: Context) -> Fit:
-        return _fit(data, checks.listed(self.alpha), self.intercept)
+        if not self.standardize:
+            return _fit(data, checks.listed(self.alpha), self.intercept)
+        weights = data.columns.get("sample_weight")
+        scaling = Scaling.of(data.X, weights)
+        Z = scaling(data.X)
+        # Without an intercept, what the rounding of a large mean leaves could pass for a direction.
+        shift = np.average(Z, axis=0, weights=weights)
+        fit = _fit(data.changed(inputs=Z - shift), checks.listed(self.alpha), self.intercept)
+        fit.level = fit.intercept - fit.coef @ shift
+        fit.center, fit.coef = scaling.center, fit.coef * scaling.factor
+        return fit
 
     def solver(self, data: Data, context: Context) -> Solver:
-        return (Solver if "sample_weight" in data.columns else LeastSquaresSolver)(self, data, context)
+        if "sample_weight" in data.columns:
+            return Solver(self, data, context)
+        return (_StandardisedSolver if self.standardize else LeastSquaresSolver)(self, data, context)
 
     def noise_variance(self, data: Data) -> float:
+        if self.standardize and not self.intercept:  # centring then changes what the inputs span
+            Z = Scaling.of(data.X)(data.X)
+            data = data.changed(inputs=Z - Z.mean(axis=0))
         return residual_variance(data, self.intercept)

@@ -14,8 +14,10 @@ from simstudy.core.fit import Fit
 from simstudy.core.result import Incidents, Result, undefined
 from simstudy.core.splits import SplitBatch
 from simstudy.estimators.differences import difference_variance
+from simstudy.estimators.kernels.scaling import Scaling, training_factors
 from simstudy.estimators.smoothers.kernels.knn import vote
 from simstudy.estimators.smoothers.kernels.nearest import Points, Ranking
+from simstudy.estimators.smoothers.kernels.standardised_knn import standardised_vote
 from simstudy.kernels.rows import distinct_rows
 
 #: The most places of neighbours that are held at once.
@@ -30,6 +32,8 @@ class _Question(NamedTuple):
     held: Array
     counts: Array
     targets: Array
+    #: Sets by inputs, if each set standardises the inputs for itself.
+    factors: Array | None = None
 
 
 class NeighboursFit(Fit):
@@ -100,11 +104,45 @@ class NeighboursFit(Fit):
         return means[0] if len(means) == 1 else np.ascontiguousarray(np.moveaxis(means, 0, -1))
 
     def _vote(self, ranking: Ranking, query: Array, question: _Question, means: Array) -> None:
-        starts, held, counts, targets = question
+        starts, held, counts, targets, _ = question
         for y, out in zip(targets, means, strict=True):
             vote(
                 *ranking, query, starts, held, counts, y, self.point, self.ks[self._models], self._models, out
             )
+
+
+class _StandardisedFit(NeighboursFit):
+    def __init__(self, data: Data, ks: list[int]) -> None:
+        # Any centre gives the same distances, but an outlier would pull a mean away and cost them digits.
+        self._inputs, self._scaling = data.X, Scaling(np.median(data.X, axis=0), Scaling.of(data.X).factor)
+        super().__init__(data.changed(inputs=np.where(self._scaling.factor > 0, data.X, 0.0)), ks)
+        self._columns, self.points = self.points.X.T.copy(), Points(self._scaling(self.points.X))
+
+    def predict(self, X: Array) -> Array:
+        return super().predict(self._scaling(X))
+
+    def held_out(self, splits: SplitBatch) -> Array:
+        pieces = []
+        for chunk in splits.chunks(max(self._inputs.shape)):
+            counts = chunk.training_counts()
+            factors = training_factors(self._inputs, counts)
+            question = _Question(chunk.starts, chunk.test, counts, self.targets, factors)
+            pieces.append(self._at_rows(question, chunk.test))
+        return np.concatenate(pieces, axis=1)
+
+    @property
+    def _depth(self) -> int:
+        """Deeper, since a split reorders the neighbours, and what is not among them costs a full scan."""
+        return min(2 * super()._depth, len(self.points.X))
+
+    def _vote(self, ranking: Ranking, query: Array, question: _Question, means: Array) -> None:
+        starts, held, counts, targets, factors = question
+        if factors is None:
+            super()._vote(ranking, query, question, means)
+            return
+        sets = starts, held, counts, targets[:, 0], self.point
+        scales = self._columns, self._scaling.factor, factors
+        standardised_vote(ranking.order, query, *sets, self.ks[self._models], self._models, means, *scales)
 
 
 class _NeighboursSolver(Solver):
@@ -133,6 +171,7 @@ class KNN(Standalone):
     """
 
     k: int | list[int] = 5
+    standardize: bool = False
 
     path_setting = "k"
     flexibility = falling("k")
@@ -141,9 +180,10 @@ class KNN(Standalone):
 
     def __post_init__(self) -> None:
         self.k = checks.path("k", self.k, checks.whole, least=1, most=2**53)
+        checks.flag("standardize", self.standardize)
 
     def train(self, data: Data, context: Context) -> Fit:
-        return NeighboursFit(data, checks.listed(self.k))
+        return (_StandardisedFit if self.standardize else NeighboursFit)(data, checks.listed(self.k))
 
     def solver(self, data: Data, context: Context) -> Solver:
         return _NeighboursSolver(self, data, context)

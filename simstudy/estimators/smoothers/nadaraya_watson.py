@@ -13,18 +13,22 @@ from simstudy.core.estimator import Context, Solver, falling
 from simstudy.core.fit import Fit
 from simstudy.core.result import Result
 from simstudy.core.splits import SplitBatch, chunk_size
+from simstudy.errors import NotApplicable
 from simstudy.estimators.differences import difference_variance
+from simstudy.estimators.kernels.scaling import Scaling, training_factors
 from simstudy.estimators.smoothers.kernels.weighted_means import (
     LEAST_EXPONENT,
     squared_distances,
+    standardised_distances,
     weighted_means,
 )
 from simstudy.kernels.lanes import LANES
 
 
 class KernelFit(Fit):
-    def __init__(self, data: Data, bandwidths: list[float]) -> None:
+    def __init__(self, data: Data, bandwidths: list[float], standardize: bool = False) -> None:
         self.data, self.rates = data, [0.5 / h**2 for h in bandwidths]
+        self._scaling = Scaling.of(data.X) if standardize else None
         #: What is averaged, by rows: the response, or the indicator of each of more than two classes.
         self.targets = np.array(data.response.targets(data.y))
 
@@ -33,16 +37,19 @@ class KernelFit(Fit):
 
         The nearest row then has weight 1, however far away it is.
         """
-        size = chunk_size(2 * len(self.data))
+        X, size = self._scaled(X), chunk_size(2 * len(self.data))
         for first in range(0, len(X), size):
             distances = squared_distances(np.array(X[first : first + size], order="C"), self._blocks)
             distances = distances.reshape(len(distances), -1)[:, : len(self.data)]
             yield slice(first, first + size), distances - distances.min(axis=1, keepdims=True)
 
+    def _scaled(self, X: Array) -> Array:
+        return X if self._scaling is None else self._scaling(X)
+
     @cached_property
     def _blocks(self) -> Array:
         n, p = self.data.X.shape
-        padded = np.pad(self.data.X, [(0, -n % LANES), (0, 0)])
+        padded = np.pad(self._scaled(self.data.X), [(0, -n % LANES), (0, 0)])
         return padded.reshape(len(padded) // LANES, LANES, p).transpose(0, 2, 1).copy()
 
     def weights(self, distances: Array) -> Iterator[Array]:
@@ -108,6 +115,27 @@ class _KernelSolver(Solver):
         return Result(self.full.averages(self.data.X, responses).transpose(0, 2, 1))
 
 
+class _StandardisedSolver(_KernelSolver):
+    def means(self, splits: SplitBatch) -> Result:
+        """Each split has its own distances, so only the passes over the tested rows are shared."""
+        fit, columns, size = self.full, self.data.X.T.copy(), chunk_size(2 * splits.n)
+        summed, pieces = np.vstack([np.ones(splits.n), fit.targets]).T, []
+        for chunk in splits.chunks(max(columns.shape)):
+            counts, owners = chunk.training_counts(), np.repeat(np.arange(len(chunk)), chunk.sizes)
+            if not counts.any(axis=1).all():
+                raise NotApplicable("a split leaves no rows to train on")
+            factors = training_factors(self.data.X, counts)
+            for first in range(0, len(owners), size):
+                rows, split = chunk.test[first : first + size], owners[first : first + size]
+                distances, copies = (
+                    standardised_distances(columns, rows, split, factors, counts),
+                    counts[split],
+                )
+                sums = np.array([(weights * copies) @ summed for weights in fit.weights(distances)])
+                pieces.append(sums[:, :, 1:] / sums[:, :, :1])
+        return Result(fit.as_means(np.concatenate(pieces, axis=1)))
+
+
 @dataclass
 class NadarayaWatson(Standalone):
     """The mean of the responses, weighted by exp(-|x - x_i|^2 / (2 h^2)), on the inputs as given.
@@ -117,6 +145,7 @@ class NadarayaWatson(Standalone):
     """
 
     h: float | list[float] = 1.0
+    standardize: bool = False
 
     path_setting = "h"
     flexibility = falling("h")
@@ -125,12 +154,13 @@ class NadarayaWatson(Standalone):
 
     def __post_init__(self) -> None:
         self.h = checks.path("h", self.h, checks.number, least=1e-100, most=1e100)
+        checks.flag("standardize", self.standardize)
 
     def train(self, data: Data, context: Context) -> Fit:
-        return KernelFit(data, checks.listed(self.h))
+        return KernelFit(data, checks.listed(self.h), self.standardize)
 
     def solver(self, data: Data, context: Context) -> Solver:
-        return _KernelSolver(self, data, context)
+        return (_StandardisedSolver if self.standardize else _KernelSolver)(self, data, context)
 
     def noise_variance(self, data: Data) -> float:
         return difference_variance(data)

@@ -13,6 +13,7 @@ from simstudy.core.result import Result
 from simstudy.core.splits import SplitBatch
 from simstudy.errors import NotApplicable
 from simstudy.estimators.differences import difference_variance
+from simstudy.estimators.kernels.scaling import Scaling, training_factors
 from simstudy.estimators.smoothers.kernels import spline
 
 
@@ -33,24 +34,34 @@ class SplineFit(Fit):
 
 
 class _SplineSolver(Solver):
+    estimator: "SmoothingSpline"
+
     def __init__(self, estimator: "SmoothingSpline", data: Data, context: Context) -> None:
         super().__init__(estimator, data, context)
         self.alphas = np.array(checks.listed(estimator.alpha))
 
     def means(self, splits: SplitBatch) -> Result:
         y, level = self.data.y, self.data.y.mean()
-        counts = splits.given_counts
-        means = spline.held_out(
-            *_knots(self.data), y - level, self.alphas, splits.test, splits.starts, counts
-        )
+        knots, units = _knots(self.data), np.empty(0)
+        if self.estimator.standardize:
+            counts = (chunk.training_counts() for chunk in splits.chunks(splits.n))
+            units = np.concatenate([_units(training_factors(self.data.X, each)) for each in counts])
+        batch = splits.test, splits.starts, splits.given_counts
+        means = spline.held_out(*knots, y - level, self.alphas, units, *batch)
         means += level
         # A split without training rows gives NaN, and refitting it says why.
         return self.repair(means, splits, np.flatnonzero(np.isnan(splits.means(means[0]))))
 
     def means_for(self, responses: Array) -> Result:
         knots, knot = _knots(self.data)
-        means = spline.smooth(knots, knot, np.array(responses, float, order="C"), self.alphas)[0]
+        alphas = self.estimator.penalties(self.data)
+        means = spline.smooth(knots, knot, np.array(responses, float, order="C"), alphas)[0]
         return Result(means[:, :, knot])
+
+
+def _units(factors: Array) -> Array:
+    """Standardising the input multiplies the penalty by the cube of its standard deviation."""
+    return np.asarray(np.where(factors > 0, factors, 1.0).prod(axis=-1) ** -3)
 
 
 def _knots(data: Data) -> tuple[Array, Array]:
@@ -69,6 +80,7 @@ class SmoothingSpline(Standalone):
     """
 
     alpha: float | list[float] = 1.0
+    standardize: bool = False
 
     path_setting = "alpha"
     flexibility = falling("alpha")
@@ -76,9 +88,15 @@ class SmoothingSpline(Standalone):
 
     def __post_init__(self) -> None:
         self.alpha = checks.path("alpha", self.alpha, checks.number, least=1e-100)
+        checks.flag("standardize", self.standardize)
+
+    def penalties(self, data: Data) -> Array:
+        """The path's penalties for a fit to `data`, in the units of its input."""
+        alphas = np.array(checks.listed(self.alpha))
+        return alphas * _units(Scaling.of(data.X).factor) if self.standardize else alphas
 
     def train(self, data: Data, context: Context) -> Fit:
-        return SplineFit(data, np.array(checks.listed(self.alpha)))
+        return SplineFit(data, self.penalties(data))
 
     def solver(self, data: Data, context: Context) -> Solver:
         return _SplineSolver(self, data, context)

@@ -10,6 +10,7 @@ from simstudy.core.data import Array, Data
 from simstudy.core.estimator import Context, Solver, falling
 from simstudy.core.fit import Fit
 from simstudy.errors import NotApplicable, SettingError
+from simstudy.estimators.kernels.scaling import Scaling
 from simstudy.estimators.linear.least_squares import residual_variance
 from simstudy.estimators.sparse.kernels.group_lasso import group_lasso_path
 from simstudy.estimators.sparse.kernels.polish import curvature
@@ -28,6 +29,7 @@ class GroupLasso(Standalone):
 
     alpha: float | list[float] = 1.0
     groups: int | list[int | str] = 1
+    standardize: bool = False
 
     path_setting = "alpha"
     flexibility = falling("alpha")
@@ -38,13 +40,15 @@ class GroupLasso(Standalone):
             self.groups = checks.each("groups", self.groups, _label)
         else:
             self.groups = checks.whole("groups", self.groups, least=1)
+        checks.flag("standardize", self.standardize)
 
     def train(self, data: Data, context: Context) -> Fit:
         fit: Fit = self.solver(data, context).full
         return fit
 
     def solver(self, data: Data, context: Context) -> Solver:
-        return _GroupSolver(self, data, context, checks.listed(self.alpha), self._numbered(data.X.shape[1]))
+        group = self._numbered(data.X.shape[1])
+        return _GroupSolver(self, data, context, checks.listed(self.alpha), group, self.standardize)
 
     def noise_variance(self, data: Data) -> float:
         return residual_variance(data)
@@ -80,8 +84,12 @@ class _GroupSolver(PenalisedSolver):
         if not len(active):
             return 0.0
         groups, member = np.unique(self.group[active], return_inverse=True)
-        Z = centred(self.data.X.take(active, axis=1), True)[0][:, 1:]
-        root = curvature(coef[active], member, penalty * np.sqrt(np.diff(self.starts)[groups]))
+        X, coef = self.data.X.take(active, axis=1), coef[active]
+        if self.standardize:
+            scaling = Scaling.of(X)
+            X, coef = scaling(X), coef / scaling.factor
+        Z = centred(X, True)[0][:, 1:]
+        root = curvature(coef, member, penalty * np.sqrt(np.diff(self.starts)[groups]))
         stacked = np.vstack([np.linalg.qr(Z - Z.mean(axis=0), mode="r"), root])
         left, values, _ = np.linalg.svd(stacked / np.linalg.norm(stacked, axis=0), full_matrices=False)
         return float(np.square(left[: -len(active), values > 1e-13]).sum())

@@ -32,19 +32,22 @@ class Lasso(Standalone):
     """
 
     alpha: float | list[float] = 1.0
+    standardize: bool = False
 
     path_setting = "alpha"
     flexibility = falling("alpha")
 
     def __post_init__(self) -> None:
         self.alpha = checks.path("alpha", self.alpha, checks.number, above=0)
+        checks.flag("standardize", self.standardize)
 
     def train(self, data: Data, context: Context) -> Fit:
         fit: Fit = self.solver(data, context).full
         return fit
 
     def solver(self, data: Data, context: Context) -> Solver:
-        return _LassoSolver(self, data, context, checks.listed(self.alpha), np.arange(data.X.shape[1]))
+        group = np.arange(data.X.shape[1])
+        return _LassoSolver(self, data, context, checks.listed(self.alpha), group, self.standardize)
 
     def noise_variance(self, data: Data) -> float:
         return residual_variance(data)

@@ -12,6 +12,7 @@ from simstudy.core.fit import Fit, LinearFit
 from simstudy.core.result import Result, Status, undefined
 from simstudy.core.splits import SplitBatch
 from simstudy.errors import NotApplicable
+from simstudy.estimators.kernels.scaling import factors_of
 from simstudy.estimators.sparse.kernels.moments import gram_row, moments
 from simstudy.estimators.sparse.kernels.polish import polish
 from simstudy.estimators.sparse.tall import is_tall, tall_means
@@ -44,10 +45,16 @@ class PenalisedSolver(Solver):
     """
 
     def __init__(
-        self, estimator: Estimator, data: Data, context: Context, alphas: list[float], group: Array
+        self,
+        estimator: Estimator,
+        data: Data,
+        context: Context,
+        alphas: list[float],
+        group: Array,
+        standardize: bool = False,
     ) -> None:
         super().__init__(estimator, data, context)
-        self.alphas, self.group = np.array(alphas), group
+        self.alphas, self.group, self.standardize = np.array(alphas), group, standardize
         self.starts, self._order = np.append(0, np.bincount(group).cumsum()), np.argsort(group, kind="stable")
         falling = np.argsort(-self.alphas)
         self._falling, self._as_given = self.alphas[falling], np.argsort(falling)
@@ -117,19 +124,26 @@ class PenalisedSolver(Solver):
     def _inputs(self) -> Array:
         return self._afresh(np.ones(len(self.table), dtype=np.int64)).block[:-1, :-1]
 
-    def _coefficients(self, training: Moments, response: Array | None = None) -> Array:
-        """For the table's response, or for another centred one on all rows."""
+    def _coefficients(self, given: Moments, response: Array | None = None) -> Array:
+        """In the inputs' own units, for the table's response or for another centred one on all rows."""
+        training, factors = _standardised(given) if self.standardize else (given, None)
         if response is None:
             cross = _products(training, len(training.squares) - 1)
             cross[-1] = training.squares[-1]
         else:
             cross = np.append(response @ self._inputs, response @ response)
+            if factors is not None:
+                cross[:-1] *= factors
         penalties = self._falling * -training.weights[-1]
         coef = self.solve(training, cross, penalties)
         if len(doubtful := _doubtful(training, cross[-1], penalties, coef)):
-            Z, y = self._rows(training) if response is None else (self._inputs, response)
+            Z, y = self._rows(given) if response is None else (self._inputs, response)
+            if factors is not None:
+                Z = Z * factors
             for model in doubtful:
                 coef[model] = polish(Z, y, penalties[model], self.starts, coef[model])
+        if factors is not None:
+            coef *= factors
         return coef[self._as_given]
 
     def _rows(self, training: Moments) -> tuple[Array, Array]:
@@ -165,6 +179,17 @@ class PenalisedSolver(Solver):
         origin = self.table[rows[0]].copy()
         block, weights, shift, squares, _ = moments(self.table, origin, _NO_GRAM, origin, rows, counts[rows])
         return Moments(_NO_GRAM, block, weights, squares, rows, origin, shift)
+
+
+def _standardised(training: Moments) -> tuple[Moments, Array]:
+    """The cross-products of the standardised inputs and the response, and the inputs' factors."""
+    factors = factors_of(training.squares, training.origin + training.shift, -training.weights[-1])
+    factors[-1] = 1.0
+    gram = training.gram * factors * factors[:, None] if len(training.gram) else _NO_GRAM
+    scaled = training._replace(
+        gram=gram, block=training.block * factors, squares=training.squares * factors**2
+    )
+    return scaled, factors[:-1]
 
 
 def _unsolved(means: Array) -> Result:

@@ -21,7 +21,8 @@ class Fitted(NamedTuple):
 class Basis:
     """A constant column of unit length beside `inputs`. A coefficient b costs `ridge` b^2 / 2 at strength 1.
 
-    `back` turns the coefficients of `inputs` into those of the original columns, if they differ.
+    `back` turns the coefficients of `inputs` into those of the original columns, if they differ: a matrix, or
+    a factor for each.
     """
 
     def __init__(self, inputs: Array, ridge: Array, back: Array | None = None) -> None:
@@ -46,7 +47,10 @@ class Basis:
 
     def original(self, coef: Array) -> tuple[float, Array]:
         """The score at the centre, and the coefficients of the original columns."""
-        return coef[0] * self.Z[0, 0], coef[1:] if self.back is None else coef[1:] @ self.back
+        level = coef[0] * self.Z[0, 0]
+        if self.back is None:
+            return level, coef[1:]
+        return level, coef[1:] * self.back if self.back.ndim == 1 else coef[1:] @ self.back
 
     def separates(self, y: Array) -> bool:
         """Whether some score is at least 0 for class 1, at most 0 for class 0, and not 0 throughout."""

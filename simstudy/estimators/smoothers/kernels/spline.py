@@ -37,15 +37,25 @@ def smooth(knots: Array, knot: Array, responses: Array, alphas: Array) -> tuple[
 
 @kernel
 def held_out(
-    knots: Array, knot: Array, y: Array, alphas: Array, test: Array, starts: Array, counts: Array
+    knots: Array,
+    knot: Array,
+    y: Array,
+    alphas: Array,
+    units: Array,
+    test: Array,
+    starts: Array,
+    counts: Array,
 ) -> Array:
-    """Penalties by tested rows. `counts` is empty for splits that train on all other rows."""
+    """Penalties by tested rows. `counts` is empty for splits that train on all other rows.
+
+    `units` multiplies each split's penalties, unless it is empty.
+    """
     out, sides = np.empty((len(alphas), len(test))), np.empty((2, len(knots), 5))
     once = np.ones(len(y), np.int64)
     single, singles = np.empty(len(test), np.int64), 0
     for split in range(len(starts) - 1):
         first, stop = starts[split], starts[split + 1]
-        if not len(counts) and stop - first == 1:
+        if not len(counts) and not len(units) and stop - first == 1:
             single[singles] = first
             singles += 1
             continue
@@ -55,7 +65,7 @@ def held_out(
         for position in range(first, stop):
             once[test[position]] = 1
         for model in range(len(alphas)):
-            _sweep(knots, weight, total, alphas[model], sides)
+            _sweep(knots, weight, total, alphas[model] * units[split] if len(units) else alphas[model], sides)
             for position in range(first, stop):
                 k = knot[test[position]]
                 out[model, position] = _solve(sides, k, weight[k], total[k])[0]

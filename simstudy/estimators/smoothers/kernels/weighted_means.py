@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from simstudy.estimators.kernels.scaling import scaled_squares
 from simstudy.jit import kernel
 from simstudy.kernels.lanes import LANES, load, spread, store
 
@@ -32,6 +33,23 @@ def squared_distances(X: Array, blocks: Array) -> Array:
             store(out, (i1, block), b)
             store(out, (i2, block), c)
             store(out, (i3, block), d)
+    return out
+
+
+@kernel
+def standardised_distances(columns: Array, rows: Array, split: Array, factors: Array, counts: Array) -> Array:
+    """Squared distances from `rows[q]` to all, under the factors of `split[q]`.
+
+    They are measured beyond that split's nearest training row, and are 0 for the rows it does not train on.
+    """
+    out = np.empty((len(rows), columns.shape[1]))
+    for query in range(len(rows)):
+        squares, count, nearest = out[query], counts[split[query]], np.inf
+        scaled_squares(columns, rows[query], factors[split[query]], squares)
+        for j in range(len(count)):
+            nearest = min(nearest, squares[j] if count[j] else np.inf)
+        for j in range(len(count)):
+            squares[j] = squares[j] - nearest if count[j] else 0.0
     return out
 
 

@@ -1,0 +1,1 @@
+"""Compiled arithmetic on plain arrays, which several families of estimators share."""

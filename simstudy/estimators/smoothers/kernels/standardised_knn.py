@@ -1,0 +1,113 @@
+"""Means over the k nearest training rows, where each split standardises the inputs for itself.
+
+A split's squared distances are at least `least` times those under the standardisation of all rows, for the
+least squared ratio of their factors. So one ranking usually proves that it holds a split's neighbours.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simstudy.estimators.kernels.scaling import scaled_squares
+from simstudy.estimators.smoothers.kernels.nearest import TIED
+from simstudy.jit import kernel
+
+Array = NDArray[Any]
+
+#: Squared distances up to this multiple of the last neighbour's are kept, which covers its ties and rounding.
+_MARGIN = 1.001
+
+
+@kernel
+def standardised_vote(
+    order: Array,
+    query: Array,
+    starts: Array,
+    held: Array,
+    counts: Array,
+    y: Array,
+    point: Array,
+    ks: Array,
+    models: Array,
+    means: Array,
+    columns: Array,
+    whole: Array,
+    factors: Array,
+) -> None:
+    """As `vote`, with `counts` and `factors` for each split, and targets first in `y` and `means`.
+
+    `columns` is inputs by points, in their own units. `order` ranks the points under the factors `whole`.
+    """
+    points, most = columns.shape[1], ks[-1]
+    everyone, squares = np.arange(points), np.empty(points)
+    who, near = np.empty(points, np.int64), np.empty(points)
+    for split in range(len(starts) - 1):
+        factor, least = factors[split], np.inf
+        for j in range(len(whole)):
+            if whole[j]:
+                least = min(least, (factor[j] / whole[j]) ** 2)
+        weight, total = np.zeros(points), np.zeros((len(y), points))
+        for i in range(len(point)):
+            weight[point[i]] += counts[split, i]
+            for target in range(len(y)):
+                total[target, point[i]] += counts[split, i] * y[target, i]
+        for entry in range(starts[split], starts[split + 1]):
+            if query[entry] < 0:
+                continue
+            here, ranked = point[held[entry]], order[query[entry]]
+            for other in ranked:
+                squares[other] = _square(columns, here, other, factor)
+            found, reach = _nearest(ranked, squares, weight, most, who, near)
+            if len(ranked) < points and not reach < least * _square(columns, here, ranked[-1], whole):
+                scaled_squares(columns, here, factor, squares)
+                found, reach = _nearest(everyone, squares, weight, most, who, near)
+            for target in range(len(y)):
+                _average(who[:found], near, weight, total[target], ks, models, means[target, :, entry])
+
+
+@kernel
+def _square(columns: Array, one: int, other: int, factor: Array) -> float:
+    total = 0.0
+    for j in range(len(factor)):
+        total += factor[j] ** 2 * (columns[j, one] - columns[j, other]) ** 2
+    return total
+
+
+@kernel
+def _nearest(
+    candidates: Array, squares: Array, weight: Array, most: int, who: Array, near: Array
+) -> tuple[int, float]:
+    """Sort the nearest training points into `who` and `near`: how many, and the square that they reach."""
+    found, reach = 0, np.inf
+    for other in candidates:
+        square = squares[other]
+        if square <= reach and weight[other]:
+            place = found
+            while place and near[place - 1] > square:
+                who[place], near[place] = who[place - 1], near[place - 1]
+                place -= 1
+            who[place], near[place] = other, square
+            found += 1
+            if found >= most:
+                reach = near[most - 1] * _MARGIN
+                while near[found - 1] > reach:
+                    found -= 1
+    return found, reach
+
+
+@kernel
+def _average(
+    who: Array, near: Array, weight: Array, total: Array, ks: Array, models: Array, out: Array
+) -> None:
+    before = summed = size = value = 0.0
+    done = 0
+    for place in range(len(who)):
+        size, value = size + weight[who[place]], value + total[who[place]]
+        if place + 1 == len(who) or near[place + 1] > near[place] * (1 + TIED):
+            while done < len(ks) and ks[done] <= before + size:
+                out[models[done]] = (summed * size + (ks[done] - before) * value) / (size * ks[done])
+                done += 1
+            before, summed, size, value = before + size, summed + value, 0.0, 0.0
+    for missing in range(done, len(ks)):
+        out[models[missing]] = np.nan

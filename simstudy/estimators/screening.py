@@ -95,10 +95,20 @@ class _ScreenedSolver(Solver):
 
 @dataclass
 class Screened(Standalone):
-    """Fits `estimator` to the first `keep` inputs by `rank_inputs`, in that order, in each training set.
+    """An estimator fitted to the inputs most correlated with the response, chosen in each training set.
 
     It has the path of `estimator`. It has no `df`, since that of the inner fit ignores the choice of inputs.
-    Cost: O(n p) for each split, and `estimator` on `keep` inputs.
+
+    Args:
+        estimator: A built-in, or any object with `fit` and `predict`. It gets the strongest input first.
+        keep: How many inputs to keep, at least 1, from the ranking of `rank_inputs`.
+        signed: Whether to rank by the correlation's value, rather than its size.
+
+    Example:
+        >>> X = np.random.default_rng(0).standard_normal((50, 200))
+        >>> screened = ss.estimators.Screened(ss.estimators.OLS(), keep=1)
+        >>> np.flatnonzero(screened.fit(X, -X[:, 7]).coef_)
+        array([7])
     """
 
     estimator: Any

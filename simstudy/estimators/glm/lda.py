@@ -31,11 +31,19 @@ class _SoftmaxFit(Fit):
 
 @dataclass
 class LDA(Standalone):
-    """Bayes' rule for normal classes with one covariance, pooled with the divisor rows minus classes.
+    """Linear discriminant analysis: Bayes' rule for normal classes with one covariance.
 
-    `priors` are the classes' probabilities, by default their shares of the training set. A class missing
-    from it gets probability 0. A singular covariance is inverted on its range, after standardising.
-    Cost: one factorisation, O(n p^2), then O(b p^2 + p^3) for a split that changes b rows.
+    The covariance is pooled with the divisor rows minus classes. A singular one is inverted on its range,
+    after standardising. A class missing from the training set gets probability 0.
+
+    Args:
+        priors: The classes' probabilities: one positive number for each, summing to 1. None is their shares
+            of the training set.
+
+    Example:
+        >>> lda = ss.estimators.LDA(priors=[0.2, 0.8]).fit([0, 1, 2, 3], ["a", "a", "b", "b"])
+        >>> lda.predict_proba([1.5]).round(2)
+        array([[0.2, 0.8]])
     """
 
     priors: list[float] | None = None

@@ -14,12 +14,23 @@ from simstudy.estimators.glm.reweighting import ReweightingSolver
 
 @dataclass
 class Logistic(Standalone):
-    """Minimises the summed log loss plus |beta|^2 / (2 C), on all inputs or those numbered in `columns`.
+    """Logistic regression for two classes: minimises the summed log loss plus |beta|^2 / (2 C).
 
     No fit is dropped. With C infinite, a separated training set has no maximum likelihood, and is fitted
     with C = 10,000 on its standardised inputs. One class is predicted with certainty. Both are counted
     in `separated_fits`.
-    Cost: a few Newton steps of O(n p^2) for each split, started from the fit to all rows.
+
+    Args:
+        C: The inverse of the penalty, above 0; infinity is maximum likelihood. A list is a path, with one
+            model for each value.
+        columns: The inputs to use, numbered from 0. None is all of them, and `[]` the intercept alone.
+        standardize: Whether to scale the inputs to mean 0 and variance 1 within each training set.
+            The coefficients stay in the inputs' own units. It changes nothing if C is infinite.
+
+    Example:
+        >>> x, y = [0, 0, 0, 0, 1, 1, 1, 1], [0, 0, 0, 1, 0, 1, 1, 1]
+        >>> ss.estimators.Logistic().fit(x, y).predict_proba([1]).round(2)
+        array([[0.25, 0.75]])
     """
 
     C: float | list[float] = math.inf

@@ -125,11 +125,20 @@ def _padded(rows: Array) -> Array:
 
 @dataclass
 class LogisticLasso(Standalone):
-    """Minimises the mean log loss plus alpha |beta|_1, which is glmnet's scale.
+    """The logistic lasso for two classes: minimises the mean log loss plus alpha |beta|_1.
 
-    With `standardize`, each coefficient's penalty is multiplied by its input's standard deviation in the
-    training set. One class is predicted with certainty, and counted in `separated_fits`.
-    Cost: for each split, a few Newton steps on the active inputs and two or three checks of O(n p).
+    One class is predicted with certainty, and counted in `separated_fits`.
+
+    Args:
+        alpha: The penalty, above 0, which is glmnet's lambda. A list is a path, with one model for each
+            value.
+        standardize: Whether to scale the inputs to mean 0 and variance 1 within each training set.
+            The coefficients stay in the inputs' own units.
+
+    Example:
+        >>> X = np.random.default_rng(0).standard_normal((50, 5))
+        >>> np.flatnonzero(ss.estimators.LogisticLasso(alpha=0.2).fit(X, X[:, 3] > 0).coef_)
+        array([3])
     """
 
     alpha: float | list[float] = 0.01

@@ -34,9 +34,13 @@ class _MajoritySolver(Solver):
 
 @dataclass
 class Majority(Standalone):
-    """Predicts the training set's class shares, and so its commonest class; a tie goes to the lowest.
+    """The classifier that ignores its inputs. It has no settings.
 
-    Cost: O(b) for a split that holds out b rows.
+    It predicts the training set's class shares, and so its commonest class; a tie goes to the lowest.
+
+    Example:
+        >>> ss.estimators.Majority().fit([1, 2, 3, 4], ["a", "b", "b", "b"]).predict_proba([9])
+        array([[0.25, 0.75]])
     """
 
     responses, offers = frozenset({"classes"}), frozenset({"probability"})

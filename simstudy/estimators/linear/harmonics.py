@@ -100,14 +100,23 @@ class _KnownSolver(Solver):
 
 @dataclass
 class Harmonics(Standalone):
-    """Least squares for a complex response on `size` tones a exp(i w t), the one input being the time t.
+    """Least squares for a complex response on tones a exp(i w t), the one input being the time t.
 
-    Given `frequencies` w (radians a step), it takes the first `size` of them, or with `best` the subset of
-    that size with the least RSS; by default every size from 0. Without them it estimates the frequencies too.
     `df` counts complex amplitudes. There is no intercept but the frequency 0.
 
-    Cost for k candidates: O(n k^2), then O(b k^2 + k^3) for a split that holds out b rows, and O(2^k) more
-    with `best`. Estimated frequencies are found anew for each split, by FFTs and Newton steps.
+    Args:
+        frequencies: The candidates for w, in radians a step. With None they are estimated too, and `size`
+            must be given.
+        size: How many tones to fit. A list is a path, with one model for each value. None is the path
+            from 0 to all candidates.
+        best: Whether to take the subset of candidates with the least RSS, rather than the first `size`.
+            It needs `frequencies`, and at most 20 of them.
+
+    Example:
+        >>> t = np.arange(40)
+        >>> tone = ss.estimators.Harmonics([0.3, 0.7], size=1, best=True).fit(t, 2 * np.exp(0.7j * t))
+        >>> np.abs(tone.predict([100])).round(2)
+        array([2.])
     """
 
     frequencies: list[float] | None = None

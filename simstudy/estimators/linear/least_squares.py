@@ -150,10 +150,18 @@ def residual_variance(data: Data, intercept: bool = True) -> float:
 
 @dataclass
 class OLS(Standalone):
-    """Least squares on all inputs, or on those numbered in `columns` (from 0; none for the mean alone).
+    """Ordinary least squares.
 
     If the inputs are collinear it takes the solution of smallest norm, as scikit-learn does.
-    Cost: one factorisation, O(n p^2), then O(b p min(b, p)) for a split that holds out b rows.
+
+    Args:
+        columns: The inputs to use, numbered from 0. None is all of them, and `[]` the mean alone.
+        intercept: Whether to fit an intercept.
+
+    Example:
+        >>> ols = ss.estimators.OLS().fit([[0], [1], [2]], [1, 3, 5])
+        >>> ols.predict([[10]]).round(2)
+        array([21.])
     """
 
     columns: list[int] | None = None
@@ -180,9 +188,18 @@ class OLS(Standalone):
 
 @dataclass
 class Ridge(Standalone):
-    """Minimises RSS + alpha |beta|^2, on the inputs as given.
+    """Ridge regression: minimises RSS + alpha |beta|^2.
 
-    Cost: one factorisation for the whole path, then as `OLS` for each penalty and split.
+    Args:
+        alpha: The penalty, at least 0. A list is a path, with one model for each value.
+        intercept: Whether to fit an intercept, which is not penalised.
+        standardize: Whether to scale the inputs to mean 0 and variance 1 within each training set.
+            The coefficients stay in the inputs' own units. Inputs are centred even without an intercept.
+
+    Example:
+        >>> X, y = [[0], [1000], [2000]], [1, 3, 5]
+        >>> ss.estimators.Ridge(alpha=[0, 3], standardize=True).fit(X, y).coef_.round(4)
+        array([[0.002, 0.001]])
     """
 
     alpha: float | list[float] = 1.0

@@ -151,9 +151,17 @@ class _Nested(Standalone):
 
 @dataclass
 class FirstColumns(_Nested):
-    """`OLS` on the first `size` inputs; by default the path of every size from 0 to p.
+    """Nested linear models: `OLS` on the first few inputs.
 
-    Cost: one factorisation for the whole path, then as `OLS` for each size and split.
+    Args:
+        size: How many inputs to use. A list is a path, with one model for each value. None is the path
+            from 0 to all inputs.
+        intercept: Whether to fit an intercept.
+
+    Example:
+        >>> X = np.random.default_rng(0).standard_normal((50, 3))
+        >>> ss.estimators.FirstColumns().fit(X, X[:, 0]).df
+        array([1., 2., 3., 4.])
     """
 
     size: int | list[int] | None = None
@@ -165,10 +173,21 @@ class FirstColumns(_Nested):
 
 @dataclass
 class AR(_Nested):
-    """An autoregression by least squares; by default the path of every order from 0 to the number of lags.
+    """An autoregression, fitted by least squares.
 
-    The inputs are the lags of the response, most recent first, so all orders are fitted to one sample
-    and their criteria can be compared. Cost: as `FirstColumns`.
+    The inputs are the lags of the response, most recent first. All orders are therefore fitted to one
+    sample, and their criteria can be compared.
+
+    Args:
+        order: How many lags to use. A list is a path, with one model for each value. None is the path
+            from 0 to all lags.
+        intercept: Whether to fit an intercept.
+
+    Example:
+        >>> series = np.array([1, 1, 2, 3, 5, 8, 13])
+        >>> lags = np.column_stack([series[1:-1], series[:-2]])
+        >>> ss.estimators.AR(order=2).fit(lags, series[2:]).predict([[13, 8]]).round(2)
+        array([21.])
     """
 
     order: int | list[int] | None = None

@@ -55,10 +55,18 @@ class _PolynomialSolver(NestedSolver):
 
 @dataclass
 class Polynomial(Standalone):
-    """Least squares on a polynomial of `degree` in each input, without interactions.
+    """Least squares on a polynomial in each input, without interactions.
 
-    An input with only m distinct values gets degree m - 1 at most. The basis is orthonormal on the training
-    set, so offsets, units and high degrees cost no accuracy. Cost: as `FirstColumns` on p * degree inputs.
+    The basis is orthonormal on the training set, so offsets, units and high degrees cost no accuracy.
+
+    Args:
+        degree: The highest power, from 0 to 100. A list is a path, with one model for each value. An input
+            with only m distinct values gets degree m - 1 at most.
+
+    Example:
+        >>> x = np.arange(5)
+        >>> ss.estimators.Polynomial(degree=[1, 2]).fit(x, x**2).predict([10]).round(2)
+        array([[ 38., 100.]])
     """
 
     degree: int | list[int] = 3

@@ -167,7 +167,14 @@ class KNN(Standalone):
     """The mean response, or the class shares, of the k training rows nearest in Euclidean distance.
 
     Rows tied at the k-th distance share the remaining places equally, and copies of a row count separately.
-    Cost: one search for neighbours, then O(k) for each tested row of each split.
+
+    Args:
+        k: The number of neighbours, at least 1. A list is a path, with one model for each value.
+        standardize: Whether to scale the inputs to mean 0 and variance 1 within each training set.
+
+    Example:
+        >>> ss.estimators.KNN(k=[1, 2]).fit([0, 1, 5], [1.5, 2.5, 9.5]).predict([0.2])
+        array([[1.5, 2. ]])
     """
 
     k: int | list[int] = 5

@@ -138,10 +138,19 @@ class _StandardisedSolver(_KernelSolver):
 
 @dataclass
 class NadarayaWatson(Standalone):
-    """The mean of the responses, weighted by exp(-|x - x_i|^2 / (2 h^2)), on the inputs as given.
+    """The kernel smoother: the mean of the responses, weighted by exp(-|x - x_i|^2 / (2 h^2)).
 
     For classes these means are their probabilities. Far from the data it tends to the nearest response.
-    Cost: O(n) for each bandwidth and predicted row, in memory of order n.
+
+    Args:
+        h: The kernel's standard deviation, above 0, in the units of the inputs. A list is a path, with one
+            model for each value.
+        standardize: Whether to scale the inputs to mean 0 and variance 1 within each training set.
+            Then `h` is in standard deviations.
+
+    Example:
+        >>> ss.estimators.NadarayaWatson(h=[0.1, 100]).fit([0, 1], [2, 4]).predict([0]).round(2)
+        array([[2., 3.]])
     """
 
     h: float | list[float] = 1.0

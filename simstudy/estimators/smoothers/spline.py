@@ -73,10 +73,19 @@ def _knots(data: Data) -> tuple[Array, Array]:
 
 @dataclass
 class SmoothingSpline(Standalone):
-    """Minimises RSS + alpha * integral of f''^2, for one input in its own units.
+    """The cubic smoothing spline of one input: minimises RSS + alpha * integral of f''^2.
 
     The minimiser is a natural cubic spline with a knot at every distinct input, and linear beyond them.
-    Cost: a sort, then O(n) for each penalty and fit, and O(n) for all of leave-one-out.
+
+    Args:
+        alpha: The penalty, above 0, in the units of x^3. A list is a path, with one model for each value.
+        standardize: Whether to scale the input to mean 0 and variance 1 within each training set.
+            Then `alpha` has no units.
+
+    Example:
+        >>> x = np.arange(10)
+        >>> ss.estimators.SmoothingSpline(alpha=[1e-6, 1e6]).fit(x, np.sin(x)).df.round(2)
+        array([10.,  2.])
     """
 
     alpha: float | list[float] = 1.0

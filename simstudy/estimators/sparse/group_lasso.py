@@ -20,11 +20,22 @@ from simstudy.kernels.orthogonal import centred
 
 @dataclass
 class GroupLasso(Standalone):
-    """Minimises RSS / (2n) + alpha sum_g sqrt(size_g) |beta_g|_2, on the inputs as given (Yuan and Lin 2006).
+    """The group lasso: minimises RSS / (2n) + alpha sum_g sqrt(size_g) |beta_g|_2 (Yuan and Lin 2006).
 
-    `groups` is one label per column, or a size for groups of consecutive columns (the last may be smaller).
     Its df is the divergence of the fitted values, which is unbiased under Gaussian noise.
-    Cost: a few Newton steps of O(k^3 + p k) for each penalty and split, with k active columns.
+
+    Args:
+        alpha: The penalty, above 0. A list is a path, with one model for each value.
+        groups: A list has one label for each input, a whole number or a text. A number is a size: 3 takes
+            the inputs three at a time, and the last group may be smaller.
+        standardize: Whether to scale the inputs to mean 0 and variance 1 within each training set.
+            The coefficients stay in the inputs' own units.
+
+    Example:
+        >>> X = np.random.default_rng(0).standard_normal((50, 4))
+        >>> lasso = ss.estimators.GroupLasso(alpha=0.5, groups=["a", "a", "b", "b"])
+        >>> lasso.fit(X, 3 * X[:, 0] + X[:, 1]).coef_ != 0
+        array([ True,  True, False, False])
     """
 
     alpha: float | list[float] = 1.0

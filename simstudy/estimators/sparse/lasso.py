@@ -24,11 +24,20 @@ class _LassoSolver(PenalisedSolver):
 
 @dataclass
 class Lasso(Standalone):
-    """Minimises RSS / (2n) + alpha |beta|_1, on the inputs as given, by following the exact path.
+    """The lasso: minimises RSS / (2n) + alpha |beta|_1, by following the exact path.
 
     Its df, the non-zero coefficients and the intercept, is unbiased under Gaussian noise (Zou, Hastie and
     Tibshirani 2007). Where the solution is not unique, earlier columns enter first.
-    Cost: O(p k^2) a split for k active columns, plus O(p k) for each row that it leaves out or repeats.
+
+    Args:
+        alpha: The penalty, above 0. A list is a path, with one model for each value.
+        standardize: Whether to scale the inputs to mean 0 and variance 1 within each training set.
+            The coefficients stay in the inputs' own units.
+
+    Example:
+        >>> X = np.random.default_rng(0).standard_normal((50, 5))
+        >>> ss.estimators.Lasso(alpha=[10, 1.5, 0.1]).fit(X, 3 * X[:, 0] + X[:, 1]).df
+        array([1., 2., 3.])
     """
 
     alpha: float | list[float] = 1.0

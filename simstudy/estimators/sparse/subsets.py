@@ -23,10 +23,19 @@ MOST_SUBSETS = 2**25
 
 @dataclass
 class BestSubset(Selector):
-    """For each `size` (by default 0 to p), the inputs with the smallest RSS, by branch and bound.
+    """Least squares on the subset of inputs with the smallest RSS, found by branch and bound.
 
     Its df is size + 1, which leaves out the cost of the search. Of tied subsets, the one whose last input
-    comes first wins. Cost: exponential in p, which may not exceed 40; 16 splits share one search.
+    comes first wins. The time is exponential in the number of inputs, which may not exceed 40.
+
+    Args:
+        size: How many inputs to choose. A list is a path, with one model for each value. None is the path
+            from 0 to all inputs.
+
+    Example:
+        >>> X = np.random.default_rng(0).standard_normal((50, 6))
+        >>> np.flatnonzero(ss.estimators.BestSubset(size=2).fit(X, X[:, 1] - X[:, 4]).coef_)
+        array([1, 4])
     """
 
     def solver(self, data: Data, context: Context) -> Solver:
@@ -66,10 +75,18 @@ def _too_long(reason: str) -> NotApplicable:
 
 @dataclass
 class ForwardStepwise(Selector):
-    """Adds the input that lowers the RSS most, up to each `size` (by default 0 to p).
+    """Least squares on inputs that are added one at a time, each the one that lowers the RSS most.
 
     Its df is size + 1, which leaves out the cost of the search. Of tied inputs the first enters.
-    Cost: O(n p k) a split, up to size k.
+
+    Args:
+        size: How many inputs to choose. A list is a path, with one model for each value. None is the path
+            from 0 to all inputs.
+
+    Example:
+        >>> X = np.random.default_rng(0).standard_normal((50, 100))
+        >>> np.flatnonzero(ss.estimators.ForwardStepwise(size=2).fit(X, X[:, 1] - X[:, 40]).coef_)
+        array([ 1, 40])
     """
 
     def select(

@@ -25,13 +25,28 @@ from simstudy.settings import with_settings
 
 @dataclass
 class Tuned(Standalone):
-    """Scores the candidates by the method `by`, on the training set alone, and keeps the best.
+    """An estimator that scores its candidates on each training set alone, and keeps the best.
 
-    `estimator` is a path, or a list or dict of estimators from simplest to most flexible; `grid` maps its
-    settings to values to try, also simplest first. `rule="one_se"` takes the simplest candidate within one
-    standard error of the best; ties go to the simplest too. `loss` defaults to the study's. With
-    `refit=False` and `by=HoldOut`, the fit to the inner training rows is kept. Inner splits keep together
-    the copies of a row and the rows of a group. Cost: that of `by`, in every fit.
+    Inner splits keep together the copies of a row and the rows of a group.
+
+    Args:
+        estimator: The candidates: a path, or a list or dict of estimators from simplest to most flexible.
+        by: The method that estimates each candidate's error, such as `KFold(5)`.
+        rule: "min" takes the best candidate, and "one_se" the simplest within one standard error of the
+            best. Ties go to the simplest.
+        refit: Whether to fit the choice to the whole training set. False needs `by=HoldOut()`, and keeps the
+            fit to the inner training rows.
+        loss: The loss or metric to tune for, or its name. None is the study's; outside a study, it is
+            zero-one loss for a classifier or more than two classes, and squared error otherwise.
+        grid: Settings of `estimator`, each with a list of values to try, simplest first, such as
+            `{"max_depth": [1, 2, 4]}`. Every combination is a candidate.
+
+    Example:
+        >>> X = np.random.default_rng(0).standard_normal((50, 2))
+        >>> path = ss.estimators.Ridge(alpha=[1e-6, 10, 1000])
+        >>> tuned = ss.estimators.Tuned(path, by=ss.methods.KFold(5), rule="one_se")
+        >>> tuned.fit(X, X @ [2, 1]).coef_.round(2)
+        array([2., 1.])
     """
 
     estimator: Any

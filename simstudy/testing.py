@@ -45,7 +45,7 @@ def check(component: Any, dgp: Any = None, loss: Any = "squared") -> None:
     cloudpickle.loads(cloudpickle.dumps(component))
     if hasattr(component, "sample"):
         _check_dgp(component)
-    elif hasattr(component, "estimate") or hasattr(component, "select"):
+    elif not hasattr(component, "fit"):
         _check_method(component, dgp or dgps.Linear(40, 3), loss)
     else:
         default = dgps.Logistic(60, 3, [1.0]) if as_estimator(component).classifier else dgps.Linear(40, 3)

@@ -145,9 +145,8 @@ class _TreeFit(PlainFit):
     def _call(self, purpose: int, method: str, data: Data, *arguments: Any, **keywords: Any) -> Any:
         if purpose and not _is_single_precision(data):
             return super()._call(purpose, method, data)
-        return getattr(self.model, method)(
-            data.X.astype(np.float32), *arguments, **keywords, check_input=False
-        )
+        X = data.X.astype(np.float32)
+        return getattr(self.model, method)(X, *arguments, **keywords, check_input=False)
 
 
 def _is_single_precision(data: Data) -> bool:

@@ -129,20 +129,20 @@ class Data:
         """Equal for rows that no split may part, or None if every row stands alone."""
         return self.copy_ids if self.unit_ids is None else self.unit_ids
 
-    def take(self, rows: ArrayLike) -> "Data":
+    def take(self, rows: Any) -> "Data":
         """The data of some rows, given by their indices, which may repeat."""
-        rows = np.arange(len(self))[rows] if isinstance(self.inputs, Table) else rows  # type: ignore[index]
-
-        def taken(values: Any) -> Any:
-            return None if values is None else _frozen(values[rows])
-
-        return self.changed(
-            inputs=self.inputs.take(rows) if isinstance(self.inputs, Table) else taken(self.inputs),  # type: ignore[arg-type]
-            y=taken(self.y),
-            columns={name: taken(values) for name, values in self.columns.items()},
-            copy_ids=taken(self.copy_ids),
-            unit_ids=taken(self.unit_ids),
+        inputs: Any = self.inputs
+        inputs = inputs.take(np.arange(len(self))[rows]) if type(inputs) is Table else _frozen(inputs[rows])
+        columns = {name: _frozen(values[rows]) for name, values in self.columns.items()}
+        part = Data.__new__(Data)._fill(
+            inputs, _frozen(self.y[rows]), self.response, columns, self._complete or None
         )
+        part.declared = self.declared
+        if self.together is not None:
+            part.copy_ids, part.unit_ids = (
+                x if x is None else x[rows] for x in (self.copy_ids, self.unit_ids)
+            )
+        return part
 
     def replace(self, X: Any = None, y: ArrayLike | None = None, **columns: Any) -> "Data":
         """The same rows with other inputs, another response, or further arguments of `Data`."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from simstudy.core.data import Array, Data
 from simstudy.core.problem import Problem
-from simstudy.core.result import Result, Values
+from simstudy.core.result import Values
 from simstudy.core.splits import SplitBatch
 from simstudy.settings import Component
 
@@ -76,8 +76,8 @@ class Method(Component):
     def split(self, data: Data, rng: np.random.Generator) -> SplitBatch:
         raise NotImplementedError
 
-    def run(self, problem: Problem, rng: np.random.Generator) -> Result:
-        """The values of `estimate`, and what befell the models."""
+    def run(self, problem: Problem, rng: np.random.Generator) -> Values:
+        """The values of `estimate`. What befell the models is then in `problem.incidents`."""
         if problem.members and not self.takes_differences:
             state = rng.bit_generator.state
 
@@ -90,4 +90,4 @@ class Method(Component):
             values = self.estimate(problem, rng)
         if problem.output == "density" or not problem.pointwise:
             problem.exclude_undefined(values["estimate"])
-        return Result(values, problem.incidents)
+        return values

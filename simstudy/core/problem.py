@@ -60,22 +60,14 @@ class Problem:
         paired: Whether the single model is a difference of two.
     """
 
-    paired = False
-    #: The problems of single estimators that it spans, with the places of its models on their paths.
-    members: Sequence[tuple["Problem", Sequence[int]]] = ()
-    _incidents, _used_fit = NONE, False
-
     def __init__(
         self, solver: Solver, loss: Loss, output: Output, reporting: Reporting, truth: Truth | None = None
     ) -> None:
-        self._solver, self.loss, self.output, self.reporting, self.truth = (
-            solver,
-            loss,
-            output,
-            reporting,
-            truth,
-        )
-        self.data = solver.data
+        self._solver, self.data, self.truth = solver, solver.data, truth
+        self.loss, self.output, self.reporting = loss, output, reporting
+        #: The problems of single estimators that it spans, with the places of its models on their paths.
+        self.members: Sequence[tuple[Problem, Sequence[int]]] = ()
+        self.paired, self._incidents, self._used_fit = False, NONE, False
         self.n, self.pointwise = len(solver.data.y), loss.pointwise
 
     @classmethod
@@ -85,6 +77,11 @@ class Problem:
         problem = cls(first.solver, first.loss, first.output, first.reporting, first.truth)
         problem.members, problem.paired = members, paired
         return problem
+
+    def renewed(self) -> "Problem":
+        """For the next method. That is quicker than making another."""
+        self._incidents, self._used_fit = NONE, False
+        return self
 
     @property
     def models(self) -> int:
@@ -127,7 +124,11 @@ class Problem:
     @property
     def incidents(self) -> Incidents:
         """Those of all the fits behind its answers so far."""
-        found, first = self._incidents + self._solver.full.incidents if self._used_fit else self._incidents, 0
+        if not (self._used_fit or self.members):
+            return self._incidents
+        found, first = self._incidents, 0
+        if self._used_fit and self._solver.full.incidents is not NONE:
+            found += self._solver.full.incidents
         for problem, places in self.members:
             reasons = problem.incidents.reasons
             found += Incidents({first + at: reasons[x] for at, x in enumerate(places) if x in reasons})
@@ -151,7 +152,7 @@ class Problem:
         """Models by tested rows, split after split."""
         if type(splits) is SplitBatch and not self.members and self.data.together is None:
             return self._losses(splits)
-        return _joined([self.each(partial(Problem._losses, splits=batch)) for batch in self.batches(splits)])
+        return _joined([self.each(partial(Problem._losses, splits=x)) for x in self.batches(splits)])
 
     def scores(self, splits: Splits) -> Array:
         """Models by splits: the mean loss, or the metric, which is NaN where it is undefined."""
@@ -255,10 +256,10 @@ class Problem:
         return self.each(answer)
 
     def _predict(self, splits: SplitBatch, output: Output | None = None) -> Array:
-        predictions, incidents = self._solver.predict(splits, output or self.output)
-        if incidents is not NONE:
-            self._incidents += incidents
-        return predictions  # type: ignore[no-any-return]
+        result = self._solver.predict(splits, output or self.output)
+        if result.incidents is not NONE:
+            self._incidents += result.incidents
+        return result.values  # type: ignore[no-any-return]
 
     def _losses(self, splits: SplitBatch) -> Array:
         return self.loss_of(self.data.y[splits.test], self._predict(splits), splits.test)

@@ -1,6 +1,6 @@
 """What a fit, a solver or a method returns: values, and what befell each model on the way."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, NamedTuple
@@ -54,11 +54,16 @@ def undefined(models: ArrayLike, text: str, status: Status = Status.NOT_APPLICAB
     return Incidents(dict.fromkeys(marked, Reason(text, status))) if marked else NONE
 
 
-class Result(NamedTuple):
-    """`values` is an array or `Values`."""
+class Result:
+    """`values` is an array or `Values`. It unpacks as a pair, but is built faster than a named tuple."""
 
-    values: Any
-    incidents: Incidents = NONE
+    __slots__ = ("incidents", "values")
+
+    def __init__(self, values: Any, incidents: Incidents = NONE) -> None:
+        self.values, self.incidents = values, incidents
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.values, self.incidents))
 
     def blanked(self) -> Values:
         """Named values with the counts, and NaN for every model that is undefined in any of the fits."""

@@ -58,11 +58,9 @@ class Truth:
     def error(self, fit: Fit, loss: Loss, output: Output) -> Measured:
         """Err_T."""
         exact = self.exact_error(fit, loss, output)
-        return (
-            (exact, exact * 0.0)
-            if exact is not None
-            else self.measure(self.test_values(fit, loss, output), loss)
-        )
+        if exact is None:
+            return self.measure(self.test_values(fit, loss, output), loss)
+        return exact, exact - exact
 
     def exact_error(self, fit: Fit, loss: Loss, output: Output) -> Array | None:
         if output != "density":

@@ -37,10 +37,11 @@ def estimate(
     models: Models, method: Method, stream: Stream | None, zeros: Values, replicate: Replicate
 ) -> Values | Result:
     """`stream` is None for a method that uses no chance; `zeros` are the counts that are always stored."""
-    result = method.run(models.problem(replicate), _UNUSED if stream is None else stream.at(replicate.index))
-    if result.incidents is NONE and not zeros:
-        return result.values  # type: ignore[no-any-return]
-    return _stored(zeros | result.blanked(), result.incidents)
+    problem = models.problem(replicate)
+    values = method.run(problem, _UNUSED if stream is None else stream.at(replicate.index))
+    if (incidents := problem.incidents) is NONE and not zeros:
+        return values
+    return _stored(zeros | Result(values, incidents).blanked(), incidents)
 
 
 def select(models: Models, method: Method, stream: Stream | None, replicate: Replicate) -> Values:
@@ -71,8 +72,10 @@ def measure(models: Models, outcomes: Sequence[Outcome], replicate: Replicate) -
             if outcome.required:
                 raise
             notes = Incidents(dict.fromkeys(range(problem.models), Reason(str(reason), Status.OK)))
-    incidents = problem.incidents.uncounted() + notes
-    return values if incidents is NONE else _stored(Result(values, incidents).blanked(), incidents)
+    if (incidents := problem.incidents) is NONE and notes is NONE:
+        return values
+    incidents = incidents.uncounted() + notes
+    return _stored(Result(values, incidents).blanked(), incidents)
 
 
 def _stored(values: Values, incidents: Incidents) -> Values | Result:

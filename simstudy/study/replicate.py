@@ -9,7 +9,7 @@ from simstudy.core.estimator import Context, Solver
 from simstudy.core.problem import Problem, Reporting
 from simstudy.core.truth import Truth
 from simstudy.errors import NotApplicable
-from simstudy.losses import Loss, Output
+from simstudy.losses import Loss
 from simstudy.streams import Stream
 from simstudy.study.design import Entry
 
@@ -30,15 +30,14 @@ class Replicate:
 
     def __init__(self, index: int, data: Data, truth: Truth | None, sharing: Sharing) -> None:
         self.index, self.data, self.truth, self.sharing = index, data, truth, sharing
-        self._ready: dict[tuple[Entry, Loss], tuple[Solver, Output]] = {}
+        self._ready: dict[tuple[Entry, Loss], Problem] = {}
         self._solvers: dict[tuple[Entry, Loss | None], Solver] = {}
 
     def problem(self, entry: Entry, loss: Loss) -> Problem:
-        """A new one for an estimator's path, which builds on the fits of the earlier ones."""
-        solver, output = self._ready.get((entry, loss)) or self._prepare(entry, loss)
-        return Problem(solver, loss, output, self.sharing.reporting, self.truth)
+        """That of an estimator's path. It keeps the fits of the earlier parts, but not their incidents."""
+        return (self._ready.get((entry, loss)) or self._prepare(entry, loss)).renewed()
 
-    def _prepare(self, entry: Entry, loss: Loss) -> tuple[Solver, Output]:
+    def _prepare(self, entry: Entry, loss: Loss) -> Problem:
         estimator, sharing = entry.estimator, self.sharing
         output, key = (
             self.data.response.output_for(loss, estimator),
@@ -53,5 +52,6 @@ class Replicate:
             self._solvers[key] = estimator.solver(
                 self.data, Context(loss, sharing.fitting, self.index, outputs, remember)
             )
-        self._ready[entry, loss] = ready = self._solvers[key], output
-        return ready
+        problem = Problem(self._solvers[key], loss, output, sharing.reporting, self.truth)
+        self._ready[entry, loss] = problem
+        return problem

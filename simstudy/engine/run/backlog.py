@@ -54,7 +54,8 @@ class Backlog:
         block = self._waiting[cell].popleft()
         cost = self.costs.get(cell, self._latest_cost) * len(block.parts)
         # Blocks shrink near the end, so that the workers finish together.
-        seconds = min(0.8 * seconds, max(0.02, self.left * self._latest_cost / (6 * workers)))
+        share = self.left * self._latest_cost / (6 * workers) if workers > 1 else seconds
+        seconds = min(0.8 * seconds, max(0.02, share))
         room = min(_MOST_OUTCOMES[workers > 1] / len(block.parts), seconds / cost if cost else 1)
         size = min(most or block.size, max(1, int(room)))
         if size < block.size:

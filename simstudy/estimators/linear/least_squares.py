@@ -72,7 +72,7 @@ class LeastSquaresFit(LinearFit):
         weights = self.complement if complement else self.shrinkage
         means, broken = np.empty((len(self.residuals), len(splits.test))), 0
         # Dividing by a smaller eigenvalue would raise the error of the basis above 1e-9.
-        floor = max(1e-6, 1e9 * self.error)
+        floor = 1e9 * self.error if self.error > 1e-15 else 1e-6
         batch = self.y, splits.test, splits.starts, splits.given_counts, complement, floor
         if weights is None:
             broken = downdate(self.basis, self.hat, self.residuals[0], *batch, means)

@@ -17,7 +17,7 @@ from simstudy.core.data import Array, Data
 from simstudy.core.estimator import Context, Estimator
 from simstudy.core.fit import Fit, LinearFit, LogitFit
 from simstudy.core.problem import Problem, Reporting
-from simstudy.core.result import Incidents
+from simstudy.core.result import Incidents, Result
 from simstudy.errors import NotApplicable, SettingError
 from simstudy.losses import SQUARED, ZERO_ONE, Output
 from simstudy.settings import with_settings
@@ -89,10 +89,8 @@ class Tuned(Standalone):
         for index, candidate in enumerate(self._candidates):
             output = data.response.output_for(loss, candidate)
             problems.append(Problem(candidate.solver(inner, context.inner(loss)), loss, output, Reporting()))
-            values, order = (
-                self._by.run(problems[-1], _splitting(context)).blanked(),
-                _simplest_first(candidate, data),
-            )
+            values = Result(self._by.run(problems[-1], _splitting(context)), problems[-1].incidents).blanked()
+            order = _simplest_first(candidate, data)
             places += [(index, int(model)) for model in order]
             estimates.append(np.atleast_1d(values["estimate"])[order])
             errors.append(np.broadcast_to(values.get("se", np.nan), len(order))[order])

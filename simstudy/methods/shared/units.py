@@ -31,7 +31,7 @@ class Resampling(Method):
 class Units:
     """Numbers the distinct `labels` in ascending order. Without labels every row is a unit."""
 
-    __slots__ = ("codes", "count", "members", "starts")
+    __slots__ = ("codes", "count", "members", "numbers", "starts")
 
     def __init__(self, n: int, labels: Array | None = None) -> None:
         self.count, self.codes = n, None
@@ -40,12 +40,14 @@ class Units:
             self.members = np.argsort(self.codes, kind="stable")
             self.starts = np.r_[0, np.bincount(self.codes).cumsum()]
             self.count = len(self.starts) - 1
+        self.numbers = np.arange(self.count)
 
     @classmethod
     def of(cls, data: Data, unit: Unit) -> "Units":
         """Inside `Tuned`, even "row" keeps together the copies of a row and the rows of a group."""
         if unit == "row":
-            return cls(len(data.y), data.together)
+            together = data.together
+            return _rows(len(data.y)) if together is None else cls(len(data.y), together)
         if data.groups is None:
             raise NotApplicable('unit="group" needs data with groups')
         return cls(len(data.y), data.groups)
@@ -92,7 +94,7 @@ class Units:
         """Random partitions of the units into `k` folds whose sizes differ by at most one."""
         starts = fold_starts(self.count, k, repeats)
         if repeats == 1 and strata is None:
-            test = rng.permutation(self.count)
+            rng.shuffle(test := self.numbers.copy())
         else:
             orders = np.array([self.shuffled(rng, strata) for _ in range(repeats)])
             if strata is not None:
@@ -103,6 +105,9 @@ class Units:
             for fold in np.split(test, starts[1:-1]):
                 fold.sort()
         return SplitBatch(self.count, test, starts)
+
+
+_rows = lru_cache(maxsize=2)(Units)
 
 
 @lru_cache(maxsize=64)

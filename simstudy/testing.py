@@ -118,10 +118,8 @@ def _check_truths(dgp: DGP, data: Data) -> None:
     sample = truth.test[0]
     for loss in (SQUARED, ZERO_ONE) if data.response.classes == 2 else (SQUARED,):
         output = data.response.output_for(loss, ridge)
-        (value, mcse), (plain, plain_mcse) = (
-            truth.error(fit, loss, output),
-            truth.measure(loss(sample.y, fit.output(sample, output)), loss),
-        )
+        (value, mcse) = truth.error(fit, loss, output)
+        (plain, plain_mcse) = truth.measure(loss(sample.y, fit.output(sample, output)), loss)
         rule = f"the true {loss.name} error is {value[0]:.4g}, but a test sample gives {plain[0]:.4g}"
         _require(abs(value - plain)[0] <= 5 * (mcse + plain_mcse)[0] + 1e-9, rule)
 

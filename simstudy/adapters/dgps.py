@@ -59,12 +59,9 @@ class AdaptedDGP(DGP):
         self, original: Any, readers: Readers = _NO_READERS, reader: "AdaptedDGP | None" = None
     ) -> None:
         # What `sample` stores on the object must not reach the settings that key the data.
-        self.original, self.n, self._readers, self._reader = (
-            copy.copy(original),
-            int(original.n),
-            readers,
-            reader,
-        )
+        self.original = copy.copy(original)
+        self.n = int(original.n)
+        self._readers, self._reader = readers, reader
         self.same_signal = getattr(original, "same_signal", True)
         self._offered = {name for name in _OPTIONAL if offers(original, name)}
         for name in self._offered.intersection(_TRUTHS):

@@ -45,10 +45,8 @@ class Scorer(Metric):
     better = "higher"
 
     def __init__(self, scorer: Any, name: str = "") -> None:
-        self.scorer, self.name = (
-            scorer,
-            name or re.sub(r"make_scorer\((\w+).*", r"\1", repr(scorer), flags=re.DOTALL),
-        )
+        self.scorer = scorer
+        self.name = name or re.sub(r"make_scorer\((\w+).*", r"\1", repr(scorer), flags=re.DOTALL)
         self.needs, self._manners = self._needs(), dict[Any, tuple[Array | None, bool]]()
 
     @cached_property

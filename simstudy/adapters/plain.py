@@ -94,10 +94,8 @@ class PlainFit(Fit):
 
     def __init__(self, estimator: Plain, data: Data, seed: int, shown: Array | None = None) -> None:
         self.estimator, self.data, self.seed, self.shown = estimator, data, seed, shown
-        self.model, y = (
-            estimator.fresh_copy(seed),
-            data.y.astype(int if estimator.classifier else data.y.dtype),
-        )
+        self.model = estimator.fresh_copy(seed)
+        y = data.y.astype(int if estimator.classifier else data.y.dtype)
         columns = {
             key: data.columns[name].copy() for key, name in estimator.routes.items() if name in data.columns
         }
@@ -164,10 +162,8 @@ class PlainFit(Fit):
     def _probabilities(self, data: Data) -> Array:
         if not hasattr(self.model, "predict_proba"):
             raise NotApplicable("this loss needs probabilities, which this estimator lacks")
-        given, classes = (
-            np.asarray(self._call(1, "predict_proba", data), dtype=float),
-            self.data.response.classes,
-        )
+        given = np.asarray(self._call(1, "predict_proba", data), dtype=float)
+        classes = self.data.response.classes
         if given.ndim == 1:
             given = np.column_stack([1 - given, given])
         labels = getattr(self.model, "classes_", None)

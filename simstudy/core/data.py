@@ -74,13 +74,8 @@ class Data:
         columns: Mapping[str, Array],
         complete: bool | None,
     ) -> "Data":
-        self.inputs, self.y, self.response, self.columns, self._complete = (
-            inputs,
-            y,
-            response,
-            columns,
-            complete,
-        )
+        self.inputs, self.y, self.response = inputs, y, response
+        self.columns, self._complete = columns, complete
         self.declared = response
         #: Equal for the copies of a row in a resample, and for the rows that inner splits must not part.
         self.copy_ids: Array | None = None

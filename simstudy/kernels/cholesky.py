@@ -23,12 +23,10 @@ def factor(A: Array) -> float:
             a, b, c, d = A[i, j], A[i1, j], A[i2, j], A[i3, j]
             for k in range(j):
                 shared = A[j, k]
-                a, b, c, d = (
-                    a - A[i, k] * shared,
-                    b - A[i1, k] * shared,
-                    c - A[i2, k] * shared,
-                    d - A[i3, k] * shared,
-                )
+                a = a - A[i, k] * shared
+                b = b - A[i1, k] * shared
+                c = c - A[i2, k] * shared
+                d = d - A[i3, k] * shared
             if i == j:
                 if not a > 0:
                     return 0.0

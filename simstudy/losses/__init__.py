@@ -249,13 +249,9 @@ def _mismatch(y: Array, labels: Array) -> Array:
 
 
 _USER_OUTPUTS = get_args(Needs)
-SQUARED, ABSOLUTE, ZERO_ONE, LOG, BRIER = (
-    Squared(),
-    Absolute(),
-    ZeroOne(),
-    Log(),
-    Squared("brier", "probability"),
-)
+SQUARED, ABSOLUTE, ZERO_ONE = Squared(), Absolute(), ZeroOne()
+LOG = Log()
+BRIER = Squared("brier", "probability")
 BUILT_IN: dict[str, Loss] = {
     loss.name: loss
     for loss in (

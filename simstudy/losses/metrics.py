@@ -60,10 +60,8 @@ def _concordance(y: Array, score: Array, order: Array) -> float:
 @kernel
 def _recalibrate(y: Array, logit: Array, free_slope: bool) -> tuple[float, float]:
     """Newton's method, halving any step that lowers the likelihood."""
-    a, b = (
-        np.log(y.sum() / (len(y) - y.sum())) - (0.0 if free_slope else logit.mean()),
-        0.0 if free_slope else 1.0,
-    )
+    a = np.log(y.sum() / (len(y) - y.sum())) - (0.0 if free_slope else logit.mean())
+    b = 0.0 if free_slope else 1.0
     best, step_a, step_b = np.inf, 0.0, 0.0
     for _ in range(500):
         deviance = g_a = g_b = h_aa = h_ab = h_bb = 0.0

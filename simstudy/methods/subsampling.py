@@ -75,10 +75,8 @@ class CorrectedT(_RandomSplits):
         values = over_splits(problem, self._scores(problem, units, rng))
         if not self.corrected:
             return values
-        size, count = (
-            tested_count(units.count, self.test_fraction),
-            self.repeats - values.get("undefined_splits", 0),
-        )
+        size = tested_count(units.count, self.test_fraction)
+        count = self.repeats - values.get("undefined_splits", 0)
         se = values["se"] * np.sqrt(1 + count * size / (units.count - size))
         return values | interval(problem, values["estimate"], se, count - 1)
 

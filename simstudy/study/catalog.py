@@ -48,10 +48,8 @@ class Catalog:
     def coordinates(self) -> dict[str, Any]:
         models, extra = list(self.models.values()), len(self.comparisons)
         ranks = [_rank(index, models) for index in range(len(models))]
-        names, better = (
-            [each.name for each in self.losses],
-            [str(describe("unknown" if each.better is None else each.better)) for each in self.losses],
-        )
+        names = [each.name for each in self.losses]
+        better = [str(describe("unknown" if each.better is None else each.better)) for each in self.losses]
         return {
             "model": list(self.model_index),
             "estimator": ("model", [facts["estimator"] for facts in models] + list(self.comparisons)),

@@ -39,10 +39,8 @@ class Replicate:
 
     def _prepare(self, entry: Entry, loss: Loss) -> Problem:
         estimator, sharing = entry.estimator, self.sharing
-        output, key = (
-            self.data.response.output_for(loss, estimator),
-            (entry, loss if estimator.uses_loss else None),
-        )
+        output = self.data.response.output_for(loss, estimator)
+        key = (entry, loss if estimator.uses_loss else None)
         if key not in self._solvers:
             estimator.check(self.data)
             remember, outputs = entry in sharing.asked_again, []

@@ -159,10 +159,8 @@ class Check:
             compared[self._spec(piece).label] += len(self._compared[piece])
         elsewhere = min((moved[label] / compared[label] for label in moved), default=1)
         for piece in pieces:
-            label, failed = (
-                self._spec(piece).label,
-                any(self._fresh[*piece[:2], x].record.provisional for x in self._compared[piece]),
-            )
+            label = self._spec(piece).label
+            failed = any(self._fresh[*piece[:2], x].record.provisional for x in self._compared[piece])
             if self._mismatches(piece) or failed:
                 yield (
                     piece,
@@ -177,10 +175,8 @@ class Check:
         witnesses = {}
         for piece in pieces:
             spec = self._spec(piece)
-            witness, files = (
-                self._store.witness(spec.key, piece.source),
-                self._store.edited_files(self._request, spec, piece.source),
-            )
+            witness = self._store.witness(spec.key, piece.source)
+            files = self._store.edited_files(self._request, spec, piece.source)
             if witness is not None and not files and self._is_needed(piece):
                 witnesses[piece] = (
                     [witness] if any(e.start <= witness < e.stop for e in self._entries[piece]) else []

@@ -204,10 +204,8 @@ class Store(Memory):
             "verdicts": [[*work, *self.verdicts[work]] for work in self._unsaved_verdicts],
         }
         file = self.folder / f"{uuid.uuid4().hex}.work"
-        index, version = (
-            json.dumps(content, separators=(",", ":"), default=dict).encode(),
-            b"%d" % FORMAT_VERSION,
-        )
+        index = json.dumps(content, separators=(",", ":"), default=dict).encode()
+        version = b"%d" % FORMAT_VERSION
         head = b"%b %b %d %d\n%b" % (_MAGIC, version, len(index), zlib.crc32(version + index), index)
         with replacing(file) as temporary, open(temporary, "wb") as stream:
             stream.writelines([head, *(content for _, content in self._unsaved)])

@@ -92,11 +92,9 @@ class LogisticLassoFit(LogitFit):
         for j in np.flatnonzero(coef):
             start += coef[j] * self._columns[j]
         residual = ones - (ones + zeros) * expit(start)
-        levels, coefs, score = (
-            np.full(len(ones), level),
-            np.tile(coef, (len(ones), 1)),
-            np.tile(start, (len(ones), 1)),
-        )
+        levels = np.full(len(ones), level)
+        coefs = np.tile(coef, (len(ones), 1))
+        score = np.tile(start, (len(ones), 1))
         working, ending = np.zeros(coefs.shape, dtype=bool), np.full(len(ones), UNCHECKED)
         while len(problems):
             gradients = residual[problems] @ self._columns.T

@@ -127,10 +127,8 @@ class _StandardisedSolver(_KernelSolver):
             factors = training_factors(self.data.X, counts)
             for first in range(0, len(owners), size):
                 rows, split = chunk.test[first : first + size], owners[first : first + size]
-                distances, copies = (
-                    standardised_distances(columns, rows, split, factors, counts),
-                    counts[split],
-                )
+                distances = standardised_distances(columns, rows, split, factors, counts)
+                copies = counts[split]
                 sums = np.array([(weights * copies) @ summed for weights in fit.weights(distances)])
                 pieces.append(sums[:, :, 1:] / sums[:, :, :1])
         return Result(fit.as_means(np.concatenate(pieces, axis=1)))

@@ -81,12 +81,8 @@ def _solve(
 ) -> tuple[float, float]:
     n, most = len(score), len(members)
     curvature, change = np.empty(n), np.empty(n)
-    free, slope, limit, target = (
-        np.empty(most, dtype=np.int64),
-        np.empty(most),
-        np.empty(most),
-        np.empty(most),
-    )
+    free = np.empty(most, dtype=np.int64)
+    slope, limit, target = np.empty(most), np.empty(most), np.empty(most)
     gram, mean, total, size, drift, finished = np.empty((0, 0)), np.empty(0), 0.0, 0, np.inf, False
     shape = (n // LANES, LANES)
     for _ in range(200):

@@ -67,12 +67,10 @@ def _scan(X: Array, queries: Array, depth: int) -> tuple[Array, Array]:
         for place in range(depth):
             store(best, (place + 1,), np.inf)
         for i in range(0, count, 4):
-            x0, x1, x2, x3 = (
-                X[i],
-                X[min(i + 1, count - 1)],
-                X[min(i + 2, count - 1)],
-                X[min(i + 3, count - 1)],
-            )
+            x0 = X[i]
+            x1 = X[min(i + 1, count - 1)]
+            x2 = X[min(i + 2, count - 1)]
+            x3 = X[min(i + 3, count - 1)]
             a = b = c = d = spread(0.0)
             for j in range(p):
                 value = load(block, (j,))

@@ -38,11 +38,9 @@ def best_subsets(root: Array, floors: Array, total: Array, wanted: Array, nodes:
         best[0, lane] = 0
     # By depth and place: the column's bit, the subset up to it, and infinity if that subset is dependent.
     bits, kept = np.zeros((last + 1, last + 1), np.int64), np.zeros((last + 1, last + 1), np.int64)
-    void, first, child = (
-        np.zeros((last + 1, last, LANES)),
-        np.ones(last + 1, np.int64),
-        np.zeros(last + 1, np.int64),
-    )
+    void = np.zeros((last + 1, last, LANES))
+    first = np.ones(last + 1, np.int64)
+    child = np.zeros(last + 1, np.int64)
     for j in range(1, last):
         bits[0, j] = 1 << (j - 1)
     # Putting the important columns first saves more than it costs only near the root.

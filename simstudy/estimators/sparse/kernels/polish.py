@@ -64,10 +64,8 @@ def _damped(A: Array, residual: Array, x: Array, member: Array, bounds: Array, d
     noise = 4e-15 * (np.linalg.norm(A, axis=0) * np.linalg.norm(residual) + bounds[member])
     for _ in range(60):
         step = np.where(member == leaving, -x, share * direction)
-        move, growth = (
-            A @ step,
-            np.bincount(member, step * (2 * x + step)) / (_norms(x + step, member) + norms),
-        )
+        move = A @ step
+        growth = np.bincount(member, step * (2 * x + step)) / (_norms(x + step, member) + norms)
         if move @ (move / 2 - residual) + bounds @ growth <= noise @ np.abs(step):
             break
         share, leaving = share / 2, -1

@@ -108,3 +108,27 @@ def test_a_test_sample_gives_the_truth_with_a_calibrated_error():
     assert outcome["Err"] == pytest.approx(outcome["Err_T"].mean().item())
     assert outcome["Err_mcse"] > 0
     assert "Err_in" not in outcome
+
+
+@pytest.mark.parametrize(
+    "method",
+    [
+        methods.KFold(5),
+        methods.LOO(),
+        methods.HoldOut(),
+        methods.NestedCV(3, 2),
+        methods.CorrectedT(),
+        methods.ConservativeZ(),
+        methods.Bootstrap("loo", 20),
+        methods.RollingOrigin(),
+        methods.KFold(5, repeats=2),
+        methods.BlockedKFold(4),
+    ],
+    ids=repr,
+)
+def test_models_that_agree_on_every_row_do_not_differ(method):
+    models = {"lda": estimators.LDA(), "twin": estimators.LDA()}
+    options = {"loss": "zero_one", "comparisons": {"gap": ["lda", "twin"]}, "truths": [], "replicates": 1}
+    results = ss.Study(dgps.GaussianClasses(60, 2), models, {"method": method}, **options).run(n_jobs=1)
+    gap = results.sel(model="gap")
+    assert [gap[name].item() for name in ("status", "estimate", "p_value")] == [0, 0, 1]

@@ -33,9 +33,8 @@ def interval(problem: Problem, estimate: Array, se: Array, df: float | Array | N
     values = _bounds(estimate, se, quantile)
     if problem.paired:
         with np.errstate(all="ignore"):
-            values["p_value"] = 2 * stdtr(
-                freedom, -np.where((estimate == 0) & (se == 0), 0, abs(estimate) / se)
-            )
+            statistic = np.where((estimate == 0) & (se == 0), 0, np.abs(estimate) / se)
+        values["p_value"] = 2 * stdtr(freedom, -statistic)
     return values
 
 

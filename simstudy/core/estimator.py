@@ -84,7 +84,7 @@ class Estimator(Component):
         linear_smoother: Its fitted values are M y, with M free of y.
         least_squares: It is unpenalised least squares on inputs fixed in advance.
         searches: It searches among subsets, so that its fit jumps as y moves and `df` leaves the search out.
-        uses_loss: Its fits depend on the loss, so that several losses cannot share them.
+        uses_loss: Its fits depend on the study's loss, so that the study must have a single one.
     """
 
     flexibility: Flexibility = MappingProxyType({})

@@ -28,6 +28,10 @@ class Catalog:
         )
         if len({each.name for each in self.losses}) < len(self.losses):
             raise SettingError("loss", [each.name for each in self.losses], "must not repeat a name")
+        for entry in (entry for design in designs for entry in design.estimators):
+            if entry.estimator.uses_loss and len(self.losses) > 1:
+                rule = "must name the one loss to tune for, as the study has several"
+                raise SettingError(f"estimators.{entry.key}.loss", None, rule)
         self._axes = set(designs[0].position)
         self._paths: dict[tuple[Entry, int], dict[str, dict[str, Any]]] = {}
         models = _union(self._path(design, entry) for design in designs for entry in design.estimators)

@@ -31,7 +31,7 @@ class Replicate:
     def __init__(self, index: int, data: Data, truth: Truth | None, sharing: Sharing) -> None:
         self.index, self.data, self.truth, self.sharing = index, data, truth, sharing
         self._ready: dict[tuple[Entry, Loss], Problem] = {}
-        self._solvers: dict[tuple[Entry, Loss | None], Solver] = {}
+        self._solvers: dict[Entry, Solver] = {}
 
     def problem(self, entry: Entry, loss: Loss) -> Problem:
         """That of an estimator's path. It keeps the fits of the earlier parts, but not their incidents."""
@@ -40,16 +40,14 @@ class Replicate:
     def _prepare(self, entry: Entry, loss: Loss) -> Problem:
         estimator, sharing = entry.estimator, self.sharing
         output = self.data.response.output_for(loss, estimator)
-        key = (entry, loss if estimator.uses_loss else None)
-        if key not in self._solvers:
+        if entry not in self._solvers:
             estimator.check(self.data)
             remember, outputs = entry in sharing.asked_again, []
-            for other in sharing.losses if remember and not estimator.uses_loss else ():
+            for other in sharing.losses if remember else ():
                 with suppress(NotApplicable):
                     outputs.append(self.data.response.output_for(other, estimator))
-            self._solvers[key] = estimator.solver(
-                self.data, Context(loss, sharing.fitting, self.index, outputs, remember)
-            )
-        problem = Problem(self._solvers[key], loss, output, sharing.reporting, self.truth)
+            context = Context(loss, sharing.fitting, self.index, outputs, remember)
+            self._solvers[entry] = estimator.solver(self.data, context)
+        problem = Problem(self._solvers[entry], loss, output, sharing.reporting, self.truth)
         self._ready[entry, loss] = problem
         return problem

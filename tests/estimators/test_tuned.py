@@ -123,3 +123,16 @@ def test_a_tuned_model_has_no_degrees_of_freedom_but_an_exact_truth():
     results = ss.Study(dgps.Linear(50, 2), models, {"cp": methods.Cp()}, replicates=2, test_size=100).run(1)
     assert (results["status"].sel(model="tuned") == 2).all()
     np.testing.assert_allclose(results["Err_T"].sel(model="tuned"), results["Err_T"].sel(model="full"))
+
+
+def test_it_is_one_model_under_all_losses():
+    def study(losses, **own):
+        tuned = Tuned(ss.estimators.KNN([1, 3, 9, 20]), methods.KFold(3), **own)
+        return ss.Study(
+            dgps.Logistic(40, 2, [2]), {"knn": tuned}, {}, loss=losses, replicates=9, test_size=20
+        )
+
+    with pytest.raises(ss.InputError, match=r"estimators\.knn\.loss=None: must name the one loss"):
+        study(["brier", "zero_one"])
+    both, alone = study(["zero_one", "brier"], loss="brier").run(1), study("brier").run(1)
+    assert (both["tuned"] == alone["tuned"]).all()

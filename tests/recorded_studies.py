@@ -49,7 +49,8 @@ def processes(folder):
         "Drift": dgps.Drift(30, 2),
         "Drift, abrupt": dgps.Drift(30, 2, kind="abrupt", horizon=4),
         "HiddenOrder": dgps.HiddenOrder(30, 2),
-        "Population": dgps.Population(folder / "rows.csv", "y", 20),
+        "Population": dgps.Population(folder / "rows.csv", "y", 20, replace=True),
+        "Population, rows left": dgps.Population(folder / "rows.csv", "y", 20),
     }
     classes = {
         "Logistic": CLASSES,

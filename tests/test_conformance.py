@@ -30,7 +30,7 @@ DATA = {estimators.Harmonics: dgps.Harmonic(40, [1.0], [2.0]), estimators.Smooth
 @pytest.mark.parametrize("kind", [kind for kinds in testing.discover().values() for kind in kinds])
 def test_built_in_components_conform(kind, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    np.savetxt("rows.csv", np.random.default_rng(0).random((50, 2)), delimiter=",", header="x,y", comments="")
+    np.savetxt("rows.csv", np.random.default_rng(0).random((90, 2)), delimiter=",", header="x,y", comments="")
     sizes = {
         name: size for name, size in (("n", 60), ("p", 3)) if parameters(kind).get(name) is Parameter.empty
     }

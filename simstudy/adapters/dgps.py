@@ -64,6 +64,9 @@ class AdaptedDGP(DGP):
         self._readers, self._reader = readers, reader
         self.same_signal = getattr(original, "same_signal", True)
         self._offered = {name for name in _OPTIONAL if offers(original, name)}
+        self.without_replacement = "test_sample" in self._offered and getattr(
+            original, "without_replacement", False
+        )
         for name in self._offered.intersection(_TRUTHS):
             setattr(self, name, getattr(self.original, name))
 
@@ -79,7 +82,7 @@ class AdaptedDGP(DGP):
         return self._read(self.original.test_sample(rng, size, training))
 
     def population(self) -> Data | None:
-        return self._population
+        return None if self.without_replacement else self._population
 
     def other_targets(self) -> Mapping[str, DGP]:
         targets = self.original.other_targets() if "other_targets" in self._offered else {}

@@ -52,7 +52,13 @@ def _mse(sample: Sample) -> MonteCarlo:
 def _correlation(sample: Sample) -> MonteCarlo:
     if not _varies(sample.truth):
         raise Absent("a correlation needs a target that varies by replicate")
-    return correlation(sample["estimate"], sample.truth)
+    return correlation(sample["estimate"], correlatable(sample, sample.truth))
+
+
+def correlatable(sample: Sample, truth: Any) -> Any:
+    """NaN where what was drawn is missing from the truth, which by itself correlates the two negatively."""
+    depleted = sample.results.coords.get("without_replacement")
+    return truth if depleted is None else truth.where(depleted != 1)
 
 
 def _model_se(sample: Sample) -> MonteCarlo:

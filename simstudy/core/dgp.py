@@ -23,6 +23,7 @@ class DGP(Component, ABC):
     Attributes:
         n: The size of a training set.
         same_signal: Whether all replicates share one regression function, as bias and variance require.
+        without_replacement: Whether `test_sample` gives what the training set has left of the `population`.
 
     Example:
         >>> class Noise(DGP):
@@ -32,7 +33,7 @@ class DGP(Component, ABC):
     """
 
     n: int
-    same_signal = True
+    same_signal, without_replacement = True, False
 
     @abstractmethod
     def sample(self, rng: np.random.Generator, n: int) -> Data:
@@ -46,7 +47,7 @@ class DGP(Component, ABC):
         return self.sample(rng, size)
 
     def population(self) -> Data | None:
-        """All the rows there are, if the law is uniform on finitely many. Err_T is then exact."""
+        """All the rows there are, if the law is uniform on finitely many. Err_T is their mean loss."""
         return None
 
     def conditional(self, data: Data) -> Law | None:

@@ -88,7 +88,7 @@ class Table:
         return Table(self.given, like=Table(used))
 
     def like(self, other: "Table") -> "Table":
-        return Table(self.given, like=other) if other.levels else self
+        return Table(self.given, like=other) if other.levels and other._whole is not self._whole else self
 
     def _numbers(self, at: int, name: Any, column: Any) -> Array:
         if at not in self.levels:

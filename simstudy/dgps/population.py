@@ -15,12 +15,15 @@ from simstudy.core.dgp import DGP
 from simstudy.errors import SettingError
 from simstudy.settings import changed_settings
 
+#: With its space, no fit or loss can ask for this column by an argument's name.
+_ROW = "row in the file"
+
 
 @dataclass
 class Population(DGP):
-    """Training rows are drawn with replacement from the rows of a file.
+    """Training sets are drawn from the rows of a file, and Err_T is the mean loss on the rows left.
 
-    Err_T is the mean loss over all rows of the file, which is exact. There is no Err_in.
+    There is no Err_in.
 
     Args:
         path: A CSV, TSV, Parquet or Excel file.
@@ -32,10 +35,12 @@ class Population(DGP):
         decimal: "." or ",", for a file that leaves it in doubt.
         header: The row of the column names, from 1, for a file that leaves it in doubt.
         response: "numeric", "classes" or "counts". By default it is settled as for `Data`.
+        replace: True makes the file itself the law: rows are drawn with replacement, and Err_T is the exact
+            mean over all of them, those drawn too. That rewards a model for memorising.
 
     Example:
         >>> _ = Path("doses.csv").write_text("dose,visits\\n0.5,0\\n1.5,2\\n2.5,7\\n")
-        >>> len(Population("doses.csv", target="visits", n=20, response="counts").population())
+        >>> len(Population("doses.csv", target="visits", n=1, response="counts").population())
         3
     """
 
@@ -48,21 +53,28 @@ class Population(DGP):
     decimal: Literal[".", ","] | None = None
     header: int | None = None
     response: ResponseName | None = None
+    replace: bool = False
+
+    revision = 2
 
     def __post_init__(self) -> None:
         self.n = checks.whole("n", self.n, 1)
+        self.without_replacement = not checks.flag("replace", self.replace)
         if not isinstance(self.path, str | os.PathLike) or not Path(self.path).expanduser().is_file():
             raise SettingError("path", self.path, "is not a file")
         self._file = Path(self.path).expanduser().resolve()
-        self.refresh()
+        self._load()
 
     def refresh(self) -> None:
         """Take the rows that the file holds now. Every run starts with this, and then keeps to them."""
-        options = {
-            key: value
-            for key, value in changed_settings(self).items()
-            if key not in ("path", "n", "response")
-        }
+        self._load()
+        if not self.replace and self.n > (count := len(self._rows)) - 2:
+            rule = f"must leave at least 2 of the file's {count} rows to test on, unless replace=True"
+            raise SettingError("dgp.n", self.n, rule)
+
+    def _load(self) -> None:
+        own = ("path", "n", "response", "replace")
+        options = {key: value for key, value in changed_settings(self).items() if key not in own}
         self._rows = _read(self._file, _version(self._file), json.dumps(options), self.response)
 
     def population(self) -> Data:
@@ -70,7 +82,16 @@ class Population(DGP):
 
     def sample(self, rng: np.random.Generator, n: int) -> Data:
         everyone = self.population()
-        return everyone.take(rng.integers(len(everyone), size=n))
+        if self.replace:
+            return everyone.take(rng.integers(len(everyone), size=n))
+        rows = rng.choice(len(everyone), n, replace=False)
+        return everyone.take(rows).changed(columns={_ROW: rows})
+
+    def test_sample(self, rng: np.random.Generator, size: int, training: Data) -> Data:
+        """Without replacement, all the rows that the training set left, whatever the `size`."""
+        if self.replace:
+            return self.sample(rng, size)
+        return self._rows.take(np.delete(np.arange(len(self._rows)), training.columns[_ROW]))
 
     def state(self) -> dict[str, Any]:
         return {f"the file {self.path}": self._rows}

@@ -7,6 +7,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from simstudy.analysis import cells, correlation, mean, measure, selection
+from simstudy.analysis.measures import correlatable
 from simstudy.analysis.montecarlo import MonteCarlo
 from simstudy.analysis.sample import Sample, Target
 from simstudy.choice import Rule
@@ -66,7 +67,7 @@ def against_truth(results: xr.Dataset, target: Target = None) -> Figure:
     """
     sample = Sample(results, target)
     estimate, truth = xr.broadcast(sample["estimate"], xr.DataArray(_truth(sample)))
-    related = correlation(estimate, truth).summary()
+    related = correlation(estimate, correlatable(sample, truth)).summary()
     data = xr.Dataset({"estimate": estimate.where(truth.notnull()), "_truth": truth, **related})
     with styled() as theme:
         facets = layout.Facets(

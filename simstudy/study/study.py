@@ -110,6 +110,12 @@ class Study(Job):
             coords=axes | self._catalog.coordinates(),
             attrs={"level": self._reporting.level, "config": config},
         )
+        depleted = [AdaptedDGP(design.dgp).without_replacement for design in self._designs]
+        if any(depleted):
+            frame.coords["without_replacement"] = (
+                list(axes),
+                np.reshape(depleted, [frame.sizes[x] for x in axes]),
+            )
         dims = [*axes, "model", *["loss"] * self._catalog.loss_axis]
         exact = np.array([self._exact_errors(design) for design in self._designs])
         if not self._has_err_t and np.isnan(exact).all():

@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pytest
 
+import simstudy as ss
 from simstudy import datafile, dgps
 from simstudy.errors import SettingError
 
@@ -19,7 +20,7 @@ def file(tmp_path):
 
 
 def test_rows_are_drawn_uniformly_with_their_responses(file):
-    dgp = dgps.Population(file, "sold", 3, drop=["town"])
+    dgp = dgps.Population(file, "sold", 3, drop=["town"], replace=True)
     data = dgp.sample(np.random.default_rng(0), 10_000)
     rows, counts = np.unique(np.column_stack([data.X, data.y == "yes"]), axis=0, return_counts=True)
     assert rows.tolist() == [[1.5, 0], [2.5, 1], [3.5, 1], [4.5, 0], [5.5, 0]]
@@ -53,3 +54,36 @@ def test_mistakes_are_found_at_construction(file):
         dgps.Population(file.with_name("missing.csv"), "size", 3)
     with pytest.raises(SettingError, match=r"target=.*is not a column"):
         dgps.Population(file, "price", 3)
+
+
+def test_a_fit_is_scored_on_the_rows_that_it_has_not_seen(file):
+    study = ss.Study(dgps.Population(file, "size", 3), {"mean": ss.estimators.OLS([])}, {}, replicates=4)
+    results = study.run(n_jobs=1).squeeze()
+    for replicate in range(4):
+        drawn = study.data(0, replicate).y
+        losses = (np.setdiff1d([1.5, 2.5, 3.5, 4.5, 5.5], drawn) - drawn.mean()) ** 2
+        assert len(losses) == 2
+        assert results["Err_T"][replicate].item() == pytest.approx(losses.mean())
+        assert results["Err_T_mcse"][replicate].item() == pytest.approx(losses.std(ddof=1) / np.sqrt(2))
+    with pytest.raises(SettingError, match="at least 2 of the file's 5 rows"):
+        ss.Study(dgps.Population(file, "size", 4), {"ols": ss.estimators.OLS()}, {}).run()
+
+
+def test_memorising_is_not_rewarded_and_no_correlation_is_made_up(tmp_path):
+    # Neighbours by x are unrelated in y, so 1-NN is wrong on half of the rows that it has not seen.
+    rng = np.random.default_rng(0)
+    rows = np.column_stack([rng.random((2000, 5)), rng.permutation(2000) % 2])
+    np.savetxt(path := tmp_path / "flips.csv", rows, "%.5f", ",", header="a,b,c,d,e,y", comments="")
+    models, grid = (
+        ({"knn": ss.estimators.KNN(1)}, {"cv": ss.methods.KFold(2)}),
+        {"dgp": {"replace": [False, True]}},
+    )
+    ss.Study(dgps.Population(path, "y", 1000), *models, grid, loss="zero_one", replicates=20).run(1, tmp_path)
+    results = ss.load(tmp_path)
+    np.testing.assert_allclose(
+        results["Err"].squeeze(), [0.5, 0.5 * np.exp(-0.5)], atol=4 * 0.5 / np.sqrt(2000)
+    )
+    assert ss.summarize(results, "Err_T", measures="correlation")[
+        "value"
+    ].isnull().values.ravel().tolist() == [True, False]
+    assert ss.report.write_report(results, tmp_path)

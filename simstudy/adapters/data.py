@@ -78,7 +78,7 @@ def response_of(data: Data, readers: Readers, values: Callable[[], Array] | None
             f"y holds {shown}, which these estimators and losses could read as classes or as numbers. "
             'Say which: response="classes" or response="numeric"'
         )
-    return Classes(labels.astype(np.int64) if whole else labels)
+    return Classes(labels.astype(np.int64) if whole else labels, ordered=False)
 
 
 def distinct_values(samples: Iterable[Data]) -> Array:

@@ -2,7 +2,6 @@
 
 import copy
 import importlib.util
-import re
 import warnings
 from contextlib import suppress
 from functools import cached_property, partial
@@ -11,15 +10,19 @@ from typing import Any, Self
 import numpy as np
 
 from simstudy.core.data import Array, Data
-from simstudy.errors import SettingError, suggest
+from simstudy.errors import InputError, SettingError, suggest
 from simstudy.losses import BUILT_IN, Loss, Metric, Needs, Pointwise
 from simstudy.responses import Classes
+from simstudy.settings import label
 
 _METHODS: dict[Needs, str] = {
     "score": "decision_function",
     "probability": "predict_proba",
     "prediction": "predict",
+    "label": "predict",
 }
+_OF_CLASSES = tuple(f"sklearn.metrics.{name}" for name in ("_classification", "_ranking", "_scorer"))
+_CODES = np.arange(2)
 
 
 def as_loss(loss: Any, key: str = "loss") -> Loss:
@@ -45,33 +48,46 @@ class Scorer(Metric):
     better = "higher"
 
     def __init__(self, scorer: Any, name: str = "") -> None:
-        self.scorer = scorer
-        self.name = name or re.sub(r"make_scorer\((\w+).*", r"\1", repr(scorer), flags=re.DOTALL)
-        self.needs, self._manners = self._needs(), dict[Any, tuple[Array | None, bool]]()
+        # scikit-learn has no public way to read these two.
+        function, options = getattr(scorer, "_score_func", scorer), getattr(scorer, "_kwargs", {})
+        self.scorer, self.name = scorer, name or label(getattr(function, "__name__", "scorer"), options)
+        home, self.needs = str(getattr(function, "__module__", "")), self._needs()
+        if home in _OF_CLASSES and self.needs == "prediction":
+            self.needs = "label"
+        #: Whether it is one of scikit-learn's own, and leaves the positive class to be understood.
+        self._takes_codes = home in _OF_CLASSES and all(
+            options.get(x) is None for x in ("pos_label", "labels")
+        )
+        refuses = np.isnan(self._tried(_CODES, np.ones(4))) and not np.isnan(self._tried(_CODES))
+        self.columns_used, self._shown = () if refuses else ("sample_weight",), dict[Any, Array | None]()
 
     @cached_property
     def least_rows(self) -> int:  # type: ignore[override]
         """A mean over rows, such as accuracy, is also defined for one."""
-        alone = [self._tried(np.arange(2), rows=slice(row, row + 1)) for row in range(4)]
-        return 1 if np.isclose(np.mean(alone), self._tried(np.arange(2))) else 2
+        alone = [self._tried(_CODES, rows=slice(row, row + 1)) for row in range(4)]
+        return 1 if np.isclose(np.mean(alone), self._tried(_CODES)) else 2
 
     def at(self, data: Data, rows: Any = slice(None)) -> Self:
-        labels = data.response.labels if isinstance(data.response, Classes) else None
-        if (key := None if labels is None else tuple(labels)) not in self._manners:
-            self._manners[key] = self._manner(labels)
-        labels, weighted = self._manners[key]
-        weights = data.columns.get("sample_weight") if weighted else None
+        response = data.response if isinstance(data.response, Classes) else None
+        if (key := response and (*response.labels, response.ordered)) not in self._shown:
+            self._shown[key] = None if response is None else self._labels(response)
+        weights = data.columns.get("sample_weight") if self.columns_used else None
         bound = copy.copy(self)
-        bound.function = partial(self._score, labels, None if weights is None else weights[rows])
+        bound.function = partial(self._score, self._shown[key], None if weights is None else weights[rows])
         return bound
 
-    def _manner(self, labels: Array | None) -> tuple[Array | None, bool]:
-        """The labels to show it, the user's unless it takes only 0 and 1; and whether it takes weights."""
-        pair = np.arange(2) if labels is None else labels[:2]
-        if np.isnan(self._tried(pair)) and not np.isnan(self._tried(np.arange(2))):
-            pair = np.arange(2)
-        weighted = np.isnan(self._tried(pair)) or not np.isnan(self._tried(pair, weights=np.ones(4)))
-        return pair if labels is not None and len(labels) == 2 else labels, bool(weighted)
+    def _labels(self, response: Classes) -> Array:
+        """The user's own, or else 0 and 1, so that its positive class is ours."""
+        if response.classes > 2 or not self._takes_codes:
+            return response.labels
+        own = np.nan if response.ordered else self._tried(response.labels)
+        if not (np.isnan(own) or np.isclose(own, self._tried(_CODES))):
+            first, second = response.labels.tolist()
+            raise InputError(
+                f"{self.name} would take {first} for the positive class, and the other losses {second}. Say "
+                f"which: positive={first} or positive={second}, or in a study Data(..., classes=[NO, YES])"
+            )
+        return _CODES
 
     def _score(self, labels: Array | None, weights: Array | None, y: Array, prediction: Array) -> float:
         from simstudy.adapters.stand_in import StandIn
@@ -90,7 +106,9 @@ class Scorer(Metric):
 
     def _tried(self, labels: Array, weights: Array | None = None, rows: slice = slice(None)) -> float:
         """Its value on an example of two classes, or NaN if it refuses that."""
-        prediction = np.array([0.0, 1, 1, 1] if self.needs == "prediction" else [0.2, 0.9, 0.6, 0.7])
+        prediction = np.array(
+            [0.2, 0.9, 0.6, 0.7] if self.needs in ("score", "probability") else [0.0, 1, 1, 1]
+        )
         with suppress(Exception), warnings.catch_warnings(action="ignore"):
             return self._score(labels, weights, np.array([0.0, 0, 1, 1])[rows], prediction[rows])
         return np.nan
@@ -100,7 +118,7 @@ class Scorer(Metric):
 
         model = Listener()
         with suppress(Exception):
-            self.scorer(model, None, np.arange(2))
+            self.scorer(model, None, _CODES)
         asks = [needs for needs, method in _METHODS.items() if method in model.sought]
         if not asks or asks == ["score"]:
             raise SettingError("loss", self.scorer, "must score what predict or predict_proba gives")

@@ -95,7 +95,7 @@ class PlainFit(Fit):
     def __init__(self, estimator: Plain, data: Data, seed: int, shown: Array | None = None) -> None:
         self.estimator, self.data, self.seed, self.shown = estimator, data, seed, shown
         self.model = estimator.fresh_copy(seed)
-        y = data.y.astype(int if estimator.classifier else data.y.dtype)
+        y = data.y.astype(int if estimator.classifier or shown is not None else data.y.dtype)
         columns = {
             key: data.columns[name].copy() for key, name in estimator.routes.items() if name in data.columns
         }

@@ -9,6 +9,7 @@ import numpy as np
 import sklearn
 from sklearn.base import clone, is_classifier
 from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 from simstudy.adapters.plain import Plain, PlainFit, unseeded
@@ -41,6 +42,13 @@ _FLEXIBILITY = {
     "xgboost": ("max_depth n_estimators learning_rate", "gamma min_child_weight reg_alpha reg_lambda"),
     "lightgbm": ("max_depth num_leaves n_estimators learning_rate", "min_child_samples reg_alpha reg_lambda"),
 }
+_COUNT_OR_SHARE = [
+    "min_samples_leaf",
+    "min_samples_split",
+    "max_features",
+    "n_components",
+    "n_features_to_select",
+]
 
 
 class ScikitLearn(Plain):
@@ -78,13 +86,20 @@ class ScikitLearn(Plain):
             for name, x in settings.items()
             if name.endswith(("class_weight", "constant"))
         )
+        first = _first_steps(prototype)
+        self._reads_text = any(hasattr(x, "vocabulary") for x in first)
         self._encodes = any(
-            hasattr(x, "transformers") or hasattr(x, "categories") or hasattr(x, "vocabulary")
-            for x in parts.values()
+            hasattr(x, "transformers") or hasattr(x, "categories") for x in parts.values()
+        ) or any(
+            isinstance(x, FunctionTransformer)
+            or not isinstance(getattr(x, "categorical_features", None), str | None)
+            for x in first
         )
-        self._takes_categories = any(
-            getattr(x, "categorical_features", None) is not None or getattr(x, "enable_categorical", False)
-            for x in parts.values()
+        self._takes_categories = all(
+            getattr(x, "categorical_features", None) is not None
+            or getattr(x, "enable_categorical", False)
+            or "categorical_feature" in parameters(x.fit)
+            for x in first
         )
         # A plain copy is quicker than a clone, and as good unless `fit` would go on from an earlier fit.
         self._resumes = any(name.endswith("warm_start") and settings[name] for name in settings)
@@ -94,9 +109,24 @@ class ScikitLearn(Plain):
         )
         self._settings_passed = False
 
+    def amount(self, setting: str, value: float) -> tuple[float, str]:
+        """XGBoost and LightGBM write "no limit" as 0 or less, and some floats are shares, not counts."""
+        name = setting.rpartition("__")[2]
+        if name == "max_depth" and value <= 0:
+            return np.inf, ""
+        return value, "share" if name in _COUNT_OR_SHARE and isinstance(value, float) else ""
+
     def fitted(self, data: Data, seed: int) -> Fit:
         response = data.response
         labels = response.labels if isinstance(response, Classes) and self.classifier else None
+        if (
+            isinstance(response, Classes)
+            and labels is None
+            and response.classes > 2
+            and "probability" in self.offers
+        ):
+            # What can also regress, as our KNN can, classifies only text.
+            labels = np.array([f"class {code:04}" for code in range(response.classes)])
         kind = _TreeFit if self._is_plain_tree and _is_single_precision(data) else PlainFit
         # scikit-learn need not check the same settings for every fit.
         with (
@@ -130,6 +160,8 @@ class ScikitLearn(Plain):
         """The table as given, unless it has categories that nothing in the estimator encodes."""
         if isinstance(data.inputs, Table):
             levels, table = data.inputs.levels, data.table
+            if self._reads_text and data.inputs.is_frame and table.shape[1] == 1:
+                return table.iloc[:, 0].copy()
             if (
                 not levels
                 or self._encodes
@@ -164,6 +196,20 @@ def _flexibility(estimator: Any) -> dict[str, Any]:
     return {}
 
 
+def _first_steps(estimator: Any) -> list[Any]:
+    """The estimators within it that get its inputs as they are."""
+    if isinstance(estimator, Pipeline):
+        return _first_steps(next(step for _, step in estimator.steps if hasattr(step, "fit")))
+    return [first for each in _inner(estimator) for first in _first_steps(each)] or [estimator]
+
+
+def _inner(estimator: Any) -> list[Any]:
+    """Those that a search, an ensemble or another wrapper fits."""
+    found = [getattr(estimator, name, None) for name in ("estimator", "regressor")]
+    found += [each for _, each in getattr(estimator, "estimators", ())]
+    return [each for each in found if hasattr(each, "fit")]
+
+
 def _routes(estimator: Any) -> dict[str, str]:
     """By keyword of `fit`, the column that it takes or hands on."""
     arguments = list(inspect.signature(estimator.fit).parameters.values())[2:]
@@ -174,11 +220,7 @@ def _routes(estimator: Any) -> dict[str, str]:
         steps = {name: _routes(step) for name, step in estimator.steps if hasattr(step, "fit")}
         routes = {f"{name}__{key}": column for name in steps for key, column in steps[name].items()}
     else:
-        inner = [
-            x for name in ("estimator", "regressor") if hasattr(x := getattr(estimator, name, None), "fit")
-        ]
-        inner += [x for _, x in getattr(estimator, "estimators", ()) if hasattr(x, "fit")]
-        handed_on = [_routes(each) for each in inner]
+        handed_on = [_routes(each) for each in _inner(estimator)]
         routes |= {
             key: x
             for each in handed_on

@@ -59,7 +59,7 @@ class Standalone(Estimator):
         """As in scikit-learn: the accuracy of a classifier, or R² of a regression."""
         from sklearn.metrics import accuracy_score, r2_score
 
-        score = accuracy_score if self.classifier else r2_score
+        score = r2_score if not self.classifier and self._training.y.dtype.kind in "fc" else accuracy_score
         return float(score(y, self.predict(X), sample_weight=sample_weight))
 
     def smoother_matrix(self, X: Any) -> Array:

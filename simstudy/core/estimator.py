@@ -112,6 +112,10 @@ class Estimator(Component):
         values = getattr(self, self.path_setting) if self.path_setting else None
         return values if isinstance(values, list) else None
 
+    def amount(self, setting: str, value: float) -> tuple[float, str]:
+        """What a setting's value stands for, and its unit. Amounts in different units are not ranked."""
+        return value, ""
+
     def check(self, data: Data) -> None:
         """Raise if it cannot be fitted to these inputs and columns."""
         data.require_complete()

@@ -1,7 +1,7 @@
 """Pointwise losses, and metrics of a whole sample."""
 
 import copy
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -37,12 +37,14 @@ class Loss(Component):
         needs: What it takes from a model; None if that is not known.
         better: "lower", "higher" or the ideal value; None if that is not known.
         takes_density: Whether a response of numbers is scored by its log density.
+        columns_used: The columns of `Data` that it uses.
     """
 
     name: str
     needs: Output | None = "prediction"
     better: Better = "lower"
     takes_density, pointwise = False, True
+    columns_used: Sequence[str] = ()
 
     @property
     def on_classes(self) -> bool:
@@ -146,10 +148,10 @@ class _OfFunction(Loss):
         if self.needs is not None:
             checks.choice("needs", self.needs, _USER_OUTPUTS)
         self.name = self.name or getattr(self.function, "__name__", "loss" if self.pointwise else "metric")
-        self._columns = list(parameters(self.function))[2:] if isinstance(self.function, Hashable) else []
+        self.columns_used = list(parameters(self.function))[2:] if isinstance(self.function, Hashable) else []
 
     def at(self, data: "Data", rows: Any = slice(None)) -> Self:
-        columns = {name: data.columns[name][rows] for name in self._columns if name in data.columns}
+        columns = {name: data.columns[name][rows] for name in self.columns_used if name in data.columns}
         if not columns:
             return self
         bound = copy.copy(self)

@@ -45,8 +45,10 @@ class Splits(Method):
             self.cv = checks.each("cv", self.cv, _pair)
 
     @property
-    def uses_groups(self) -> bool:
-        return True
+    def uses_groups(self) -> bool | None:
+        if isinstance(self.cv, list) or self.unit == "group":
+            return True
+        return unit_of(self.cv) != "row"
 
     def scheme(self) -> Any:
         return None if isinstance(self.cv, list) else describe(self.cv)

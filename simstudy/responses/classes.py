@@ -18,12 +18,13 @@ class Classes(Response):
     """Classes are coded 0, 1, 2, ... in the order of `labels`. Of two, the second is the positive class.
 
     Fitted means are the probability of the positive class, or with more classes that of each, last.
+    `ordered` is False for numbers that were merely sorted.
     """
 
     name = read_as = "classes"
 
-    def __init__(self, labels: ArrayLike) -> None:
-        self.labels = np.asarray(labels)
+    def __init__(self, labels: ArrayLike, ordered: bool = True) -> None:
+        self.labels, self.ordered = np.asarray(labels), ordered
         self.classes = max(2, len(self.labels))
         self._order = np.argsort(self.labels)
 

@@ -80,7 +80,8 @@ def assess(
     design = Design({}, _Given(data), named, entries("methods", methods))
     if not design.methods:
         raise InputError("methods must name at least one method")
-    _require_used(design, data)
+    catalog = Catalog([design], loss, comparisons)
+    _require_used(design, catalog, data)
     config = {"estimators": estimators, "methods": methods, "comparisons": comparisons, "rows": len(data)}
     attrs = {"level": level, "config": json.dumps(describe(config, rows=False))}
     if isinstance(data.response, Classes):
@@ -88,9 +89,7 @@ def assess(
         attrs |= {"classes": json.dumps(labels, default=str)} | (
             {"positive": str(labels[1])} if len(labels) == 2 else {}
         )
-    job = _Assessment(
-        design, Catalog([design], loss, comparisons), reporting_for(level, keep), checks.whole("seed", seed)
-    )
+    job = _Assessment(design, catalog, reporting_for(level, keep), checks.whole("seed", seed))
     return job.run(n_jobs=1, attrs=attrs).isel(replicate=0, drop=True)
 
 
@@ -164,17 +163,17 @@ def _read(data: Data, estimators: list[Estimator], loss: Any, positive: Any) -> 
     )
     if positive is not None:
         labels = response.labels.tolist() if isinstance(response, Classes) else []
-        places = [at for at, label in enumerate(labels) if positive in (label, str(label))]
-        if len(labels) != 2 or not places:
-            raise SettingError(
-                "positive", positive, f"must be one of two classes; {suggest(positive, labels)}"
-            )
+        if len(labels) != 2:
+            raise SettingError("positive", positive, "must be one of two classes, and y does not have two")
+        places = [at for at, label in enumerate(labels) if label == positive or str(label) == str(positive)]
+        if not places:
+            raise SettingError("positive", positive, f"is not a class; {suggest(positive, labels)}")
         response = Classes([labels[1 - places[0]], labels[places[0]]])
     return read(data, response), (SQUARED if numbers else ZERO_ONE) if loss is None else loss
 
 
-def _require_used(design: Design, data: Data) -> None:
-    """Refuse inputs that no estimator can fit, and groups that would leak into training sets unnoticed."""
+def _require_used(design: Design, catalog: Catalog, data: Data) -> None:
+    """Refuse inputs that no estimator can fit, unused weights, and groups that would leak unnoticed."""
     refusals = []
     for entry in design.estimators:
         try:
@@ -183,11 +182,15 @@ def _require_used(design: Design, data: Data) -> None:
             refusals.append(error)
     if len(refusals) == len(design.estimators) and isinstance(refusals[0], InputError):
         raise refusals[0]
+    users: list[Any] = [*(entry.estimator for entry in design.estimators), *catalog.losses]
+    if "sample_weight" in data.columns and not any("sample_weight" in x.columns_used for x in users):
+        raise InputError("sample_weight was given, but none of these estimators and losses takes it")
     uses = [entry.method.uses_groups for entry in design.methods]
     if data.groups is None and any(vars(entry.method).get("unit") == "group" for entry in design.methods):
         raise InputError('a method has unit="group", but no groups were given')
     tuning = any("groups" in entry.estimator.columns_used for entry in design.estimators)
     if data.groups is not None and False in uses and not (any(uses) or tuning):
         raise InputError(
-            'groups were given, but every method splits by row: set unit="group", or leave out groups'
+            'groups were given, but every method splits by row: set unit="group" or use a group splitter, '
+            "or leave out groups"
         )

@@ -108,13 +108,15 @@ def _model(entry: Entry, point: Mapping[str, Any]) -> dict[str, Any]:
             "complexity": None,
             "order": abs(sign) * math.inf if given is None else math.nan,
         }
-    return {"estimator": entry.key, "complexity": float(given), "order": sign * float(given)}
+    amount, unit = entry.estimator.amount(setting, given)  # type: ignore[arg-type]
+    return {"estimator": entry.key, "complexity": float(given), "order": sign * amount, "unit": unit}
 
 
 def _rank(index: int, models: list[dict[str, Any]]) -> float:
     """Its place among the models of its estimator, from the simplest."""
     family = [(x["order"], at) for at, x in enumerate(models) if x["estimator"] == models[index]["estimator"]]
-    if len(family) > 1 and any(math.isnan(order) for order, _ in family):
+    units = {models[at].get("unit") for order, at in family if math.isfinite(order)}
+    if len(units) > 1 or (len(family) > 1 and any(math.isnan(order) for order, _ in family)):
         return math.nan
     return [at for _, at in sorted(family)].index(index)
 

@@ -8,12 +8,14 @@ from sklearn import metrics, model_selection
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingRegressor, StackingClassifier, StackingRegressor
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.feature_selection import SelectKBest, f_regression
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, TimeSeriesSplit, cross_val_score
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MaxAbsScaler, OneHotEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, MaxAbsScaler, OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
@@ -76,6 +78,77 @@ def test_the_later_level_of_a_categorical_is_the_positive_class():
     controls = cross_val_score(LogisticRegression(), X, 1 - two, cv=FOLDS, scoring="recall").mean()
     named = assessed(LogisticRegression(), X, status, "recall", positive="control")
     assert named["estimate"].item() == pytest.approx(controls)
+
+
+@pytest.mark.parametrize("labels", [[1, 2], [2, 1], [1, 0], [True, False], [1, -1], ["well", "ill"]])
+def test_scorers_follow_the_positive_class(labels):
+    names = ["recall", "f1", "average_precision", "positive_likelihood_ratio"]
+    results = assessed(LogisticRegression(), X, np.array(labels)[two], names, positive=labels[1])
+    expected = [cross_val_score(LogisticRegression(), X, two, cv=FOLDS, scoring=x).mean() for x in names]
+    np.testing.assert_allclose(results["estimate"], expected, equal_nan=False)
+
+
+def test_labels_1_and_2_leave_the_positive_class_of_a_recall_open():
+    with pytest.raises(ss.InputError, match="positive=1 or positive=2"):
+        assessed(LogisticRegression(), X, two + 1, "recall")
+    for options in ({"pos_label": 1}, {"labels": [1], "average": "macro"}):
+        assert_same(LogisticRegression(), X, two + 1, metrics.make_scorer(metrics.recall_score, **options))
+
+
+def test_a_users_scorer_sees_their_labels_and_scorers_are_named_by_their_settings():
+    assert_same(
+        SVC(), X, np.array(["a", "b"])[two], metrics.make_scorer(lambda y, label: np.mean(label == "b"))
+    )
+    scorers = [metrics.make_scorer(metrics.fbeta_score, beta=beta) for beta in (1, 2)]
+    assert assessed(SVC(), X, two, scorers)["loss"].values.tolist() == [
+        "fbeta_score[beta=1]",
+        "fbeta_score[beta=2]",
+    ]
+
+
+@pytest.mark.parametrize("response", [two + 1, three, np.array(list("bca"))[three]])
+def test_our_neighbours_classify_under_a_scorer_of_labels(response):
+    expected = cross_val_score(KNeighborsClassifier(7), X, response, cv=FOLDS).mean()
+    for model in (estimators.KNN(7), make_pipeline(estimators.KNN(7))):
+        assert assessed(model, X, response, "accuracy")["estimate"].item() == pytest.approx(expected)
+    assert cross_val_score(
+        estimators.KNN(7), X, np.char.add("c", response.astype(str)), cv=FOLDS
+    ).mean() == pytest.approx(expected)
+
+
+def test_the_first_step_decides_on_the_form_of_the_inputs():
+    class LikeLightGBM(Ridge):
+        def fit(self, X, y, categorical_feature="auto"):
+            return super().fit(X["site"].cat.codes.to_frame(), y)
+
+        def predict(self, X):
+            return super().predict(X["site"].cat.codes.to_frame())
+
+    frame, boosting = table(X), HistGradientBoostingRegressor(max_iter=3, min_samples_leaf=3)
+    assert_same(GridSearchCV(make_pipeline(LikeLightGBM()), {}, cv=2), frame, y, MSE)
+    assert_same(make_pipeline(FunctionTransformer(lambda X: X[["dose"]]), Ridge()), frame, y, MSE)
+    assert_same(
+        clone(boosting).set_params(categorical_features=["site"]), frame.astype({"site": str}), y, MSE
+    )
+    assert_same(
+        make_pipeline(CountVectorizer(), Ridge()), pd.Series([f"w{x:.0f}x no{x > 0}" for x in y]), y, MSE
+    )
+    assert assessed(make_pipeline(StandardScaler(), boosting), frame, y, MSE)["status"] == 0
+
+
+@pytest.mark.parametrize(
+    ("setting", "values", "ranks"),
+    [
+        ("max_depth", [1, -1, 3], [0, 2, 1]),
+        ("min_samples_leaf", [0.1, 0.4], [1, 0]),
+        ("min_samples_leaf", [5, 0.4], [np.nan] * 2),
+    ],
+)
+def test_a_value_is_ranked_by_what_it_stands_for(setting, values, ranks):
+    study = ss.Study(
+        dgps.Linear(9, 1), {"tree": DecisionTreeRegressor()}, {}, {"estimators": {"tree": {setting: values}}}
+    )
+    np.testing.assert_array_equal(study.frame()["complexity_rank"], ranks)
 
 
 def test_labels_are_not_scored_beside_probabilities():
@@ -191,7 +264,11 @@ def test_weights_reach_the_fit_and_a_scorer_but_no_built_in_loss(model, twin):
 
 
 def test_weights_are_not_ignored_and_events_are_refused():
-    assert assessed(estimators.KNN(3), X, y, "squared", sample_weight=weights)["status"] == 2
+    assert assessed(estimators.KNN(3), X, y, MSE, sample_weight=weights)["status"] == 2
+    with pytest.raises(ss.InputError, match="none of these estimators and losses takes it"):
+        assessed(KNeighborsRegressor(), X, y, "squared", sample_weight=weights)
+    with pytest.raises(ss.InputError, match="every method splits by row"):
+        assessed(Ridge(), X, y, "squared", groups=groups)
     with pytest.raises(ss.InputError, match="event"):
         ss.Data(X, y, event=two)
 

@@ -10,6 +10,7 @@ from simstudy import checks
 from simstudy.cli import jobs, outputs
 from simstudy.cli.command import RUN_OPTIONS, Command
 from simstudy.cli.exits import FAILED, UNFINISHED, Exit
+from simstudy.engine.identity.ambient import declared
 from simstudy.errors import SettingError
 
 if TYPE_CHECKING:
@@ -23,15 +24,17 @@ def perform(command: Command) -> None:
     if action not in ("init", "report") and jobs.is_assessment(command):
         action = "assess"
     environment = {name: str(value) for name, value in command.hydra["job"]["env_set"].items()}
-    with command.places.named(), env_override(environment):
+    with (
+        command.places.named(),
+        env_override(environment),
+        declared(environment, command.hydra["job"]["env_copy"]),
+    ):
         _ACTIONS[action](command)
 
 
 def run(command: Command) -> None:
     job = jobs.job_of(command)
     options = {key: command.options[key] for key in RUN_OPTIONS}
-    if options["timeout"] is None:
-        del options["timeout"]
     if options["shard"] is None:
         outputs.claim_folder(command)
     results = job.run(

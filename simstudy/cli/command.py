@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from simstudy import checks
+from simstudy import checks, project
 from simstudy.cli import arguments, composing, hydra_settings, overrides
 from simstudy.cli.composing import Config, Draft
 from simstudy.errors import SettingError
@@ -119,6 +119,9 @@ class Command:
             values["experiment"] = self.file.stem
         if self.file and (primary := Path(self._flags.config_name).stem) not in ("config", self.file.stem):
             values["config-name"] = primary
+        shadowed = self.file and project.files("conf/experiment", ".yaml").get(self.file.stem, self.file)
+        if shadowed != self.file:
+            values["config-dir"] = self._flags.config_dir
         return values
 
 

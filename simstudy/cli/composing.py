@@ -30,7 +30,7 @@ Config = dict[str, Any]
 #: Picks conf/hydra/env/simstudy.yaml.
 ENVIRONMENT = "hydra/env=simstudy"
 #: Shipped groups, whose names keep our meaning: `dgp=NAME` replaces, where Hydra would merge.
-_OUR_GROUPS = ("dgp", "estimator", "method", "launcher")
+_OUR_GROUPS = ("dgp", "estimator", "method", "launcher", "launcher/shipped")
 
 
 class Draft(NamedTuple):
@@ -100,8 +100,9 @@ def compose(primary: str, arguments: Sequence[Argument]) -> Draft:
     words |= {each.key: each.word for each in arguments if _is_for_hydra(each, primary, search)}
     with _messages(file, words.keys() - {"experiment"}):
         composed = _compose(primary, words)
-        if (launcher := composed.hydra.runtime.choices["hydra/launcher"]) in files("launcher"):
-            words["launcher@hydra.launcher"] = f"launcher@hydra.launcher={launcher}"
+        launcher = composed.hydra.runtime.choices["hydra/launcher"]
+        if groups := [group for group in ("launcher/shipped", "launcher") if launcher in files(group)]:
+            words |= {f"{group}@hydra.launcher": f"{group}@hydra.launcher={launcher}" for group in groups}
             composed = _compose(primary, words)
     merged = _users_files(primary, composed.hydra.runtime.choices)
     stands_alone = primary != "config" or bool({"dgp", "function"} & set(composed))

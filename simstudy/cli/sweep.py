@@ -80,6 +80,13 @@ def _multirun(commands: Sequence[Command], logs: Path) -> list[int]:
             batches = hydra.multirun(
                 _PRIMARY, functools.partial(_job, commands), [f"+job=range({len(commands)})"]
             )
+        except KeyboardInterrupt:
+            if not settings["launcher"]["_target_"].endswith(".SlurmLauncher"):
+                raise
+            message = "Interrupted, but the jobs go on under Slurm. `squeue --me` lists them for `scancel`."
+            raise Exit(
+                f"{message}\nOnce they have ended, repeat the command to resume.", INTERRUPTED
+            ) from None
         except RuntimeError as error:  # the launcher's own, since jobs return their status
             cause = (str(error).strip() or str(error.__cause__)).splitlines()[0]
             raise Exit(f"Error: the launcher failed: {cause}\nAny logs are in {logs}.", FAILED) from None

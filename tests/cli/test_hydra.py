@@ -137,6 +137,23 @@ def test_a_launcher_chosen_in_a_file_gets_the_preset_below_the_files_settings(pr
     assert typed["max_num_timeout"] == 20
     project.experiment(SLURM + project.study + "hydra: {launcher: {timeout_min: 5}}")
     assert shown(project, asked) == typed | {"timeout_min": 5}
+    project.write(
+        "conf/launcher/submitit_slurm.yaml", "# @package hydra.launcher\ncpus_per_task: 8\ntimeout_min: 9"
+    )
+    assert shown(project, asked) == typed | {"timeout_min": 5, "cpus_per_task": 8}
+
+
+def test_a_job_variable_counts_in_the_fingerprint_but_is_not_stored(simulation):
+    simulation.run("output=out +hydra.job.env_set.TOKEN=first-secret")
+    assert "the variable TOKEN changed" in simulation.run("output=out +hydra.job.env_set.TOKEN=other").err
+    assert not any(b"first-secret" in file.read_bytes() for file in Path("out").rglob("*.*"))
+
+
+def test_an_experiment_that_hides_another_keeps_its_results_apart(simulation):
+    simulation.write("other/experiment/study.yaml", SIMULATION + "seed: 9")
+    simulation.run()
+    simulation.run("-cd other")
+    assert [ss.load(f"results/study/{x}").attrs["seed"] for x in ("", "config-dir=other")] == [0, 9]
 
 
 def test_a_file_can_hold_its_sweep(simulation):
@@ -247,14 +264,14 @@ def test_timeout_reaches_the_run_and_makes_no_variation(simulation, monkeypatch)
     run, seen = Job.run, []
 
     def recording(self, **options):
-        seen.append((options.pop("timeout", "absent"), options["output"]))
+        seen.append((options.pop("timeout"), options["output"]))
         return run(self, **options)
 
     monkeypatch.setattr(Job, "run", recording)
     assert "does not apply" in refusal(simulation, "action=assess timeout=5")
     simulation.run("timeout=2m")
     simulation.run()
-    assert seen == [("2m", Path("results/study")), ("absent", Path("results/study"))]
+    assert seen == [("2m", Path("results/study")), (None, Path("results/study"))]
 
 
 ALIASES = "a0: &a0 [1, 2, 3]\n" + "".join(f"a{i}: &a{i} [{f'*a{i - 1}, ' * 9}]\n" for i in range(1, 9))

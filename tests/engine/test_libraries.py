@@ -13,6 +13,7 @@ import pytest
 from joblib.parallel import LokyBackend
 
 import simstudy as ss
+from simstudy.engine.identity.ambient import declared
 from simstudy.engine.run.ledger import Ledger
 from simstudy.errors import InputError
 
@@ -142,6 +143,34 @@ def test_joblibs_dask_backend_with_a_default_client(client):
     assert results.parent.item() in client.run(os.getpid).values()
     assert results.memory.item() == 77
     assert not psutil.pid_exists(int(results.pid.item()))
+
+
+def test_declared_variables_reach_dask_workers(client, monkeypatch):
+    monkeypatch.setenv("DECLARED", "3")
+    with declared(["DECLARED"], ()):
+        assert (
+            ss.simulate(lambda rng: {"x": int(os.getenv("DECLARED", "0"))}, replicates=1, client=client).x
+            == 3
+        )
+
+
+def test_scikit_learns_settings_count_in_the_fingerprint(tmp_path):
+    import sklearn
+
+    job = ss.Simulation(lambda rng: {"x": 1}, replicates=3)
+    for settings, computed in [({}, 3), ({"display": "text"}, 0), ({"assume_finite": True}, 3)]:
+        with sklearn.config_context(**settings):
+            assert job.run(1, tmp_path).attrs["computed"] == computed
+
+
+def test_programs_that_a_replicate_started_end_when_the_run_is_killed(project):
+    call = "lambda rng: os.system('touch begun; sleep 600; true')"
+    process = project.start("-c", f"import os, simstudy; simstudy.simulate({call}, replicates=1, n_jobs=2)")
+    while not os.path.exists("begun") and process.poll() is None:
+        time.sleep(0.05)
+    children = psutil.Process(process.pid).children(recursive=True)
+    process.kill()
+    project.wait_for_end_of(children)
 
 
 def draw(rng):

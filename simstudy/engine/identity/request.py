@@ -4,7 +4,7 @@ import dataclasses
 import itertools
 import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -13,10 +13,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from simstudy.engine.files import FORMAT_VERSION, check_format
+from simstudy.engine.identity.ambient import Ambient
 from simstudy.engine.identity.fingerprint import Fingerprinter
 from simstudy.engine.identity.named_files import NamedFiles
 from simstudy.engine.identity.walk import Reach
-from simstudy.engine.work import Cell
+from simstudy.engine.work import Cell, Part
 from simstudy.errors import InputError
 from simstudy.settings import digest
 
@@ -68,10 +69,11 @@ class Request:
         cls, frame: "xr.Dataset", replicates: int, cells: Sequence[Cell], files: NamedFiles | None
     ) -> "Request":
         """Without `files`, for work that is not stored, nothing is fingerprinted."""
+        ambient = Ambient.now().identity() if files else {}
         prints, counts, specs = Fingerprinter(), Counter[bytes](), []
         for cell in cells:
             reaches = [
-                prints.reach(part.identity, cell.identity) if files else Reach() for part in cell.parts
+                prints.reach(*_identities(cell, part, ambient)) if files else Reach() for part in cell.parts
             ]
             facets = [_BEFORE_RUNNING.get(digest(each.facets), each.facets) for each in reaches]
             shared = {name: x for name, x in facets[0].items() if all(each.get(name) == x for each in facets)}
@@ -97,11 +99,11 @@ class Request:
 
     def note_side_effects(self, cells: Sequence[Cell]) -> None:
         """After the cells' code has run in this process, so that the next run in it finds the same work."""
-        prints = Fingerprinter()
+        prints, ambient = Fingerprinter(), Ambient.now().identity()
         for cell, spec in zip(cells, self.cells, strict=True):
             for part, part_spec in zip(cell.parts, spec.parts, strict=True):
                 if (
-                    now := prints.reach(part.identity, cell.identity).facets
+                    now := prints.reach(*_identities(cell, part, ambient)).facets
                 ) != spec.facets | part_spec.facets:
                     _BEFORE_RUNNING[digest(now)] = spec.facets | part_spec.facets
 
@@ -187,3 +189,7 @@ def read_request(path: Path) -> dict[str, Any]:
 
 class DamagedRequest(InputError):
     """A saved request that cannot be read."""
+
+
+def _identities(cell: Cell, part: Part, ambient: dict[str, Any]) -> list[Mapping[str, Any]]:
+    return [part.identity, cell.identity, ambient if part.foreign or cell.foreign else {}]

@@ -4,7 +4,6 @@ import functools
 import os
 import sys
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from typing import Any
 
@@ -31,15 +30,6 @@ def isolated() -> Iterator[None]:
     one_job = sys.modules["joblib"].parallel_config(n_jobs=1) if "joblib" in sys.modules else nullcontext()
     with one_job, handed_back(), _one_thread(), np.errstate(all="warn", under="ignore"):
         yield
-
-
-def sklearn_settings() -> dict[str, Any]:
-    """Those that the caller has changed, which a worker needs too."""
-    if (sklearn := sys.modules.get("sklearn")) is None:
-        return {}
-    with ThreadPoolExecutor(1) as thread:  # a new thread has the defaults
-        defaults = thread.submit(sklearn.get_config).result()
-    return {name: value for name, value in sklearn.get_config().items() if value != defaults[name]}
 
 
 @functools.cache

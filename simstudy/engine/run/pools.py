@@ -12,10 +12,10 @@ from contextlib import suppress
 from functools import cached_property, partial
 from typing import Any
 
+from simstudy.engine.identity.ambient import Ambient
 from simstudy.engine.identity.provenance import own_version
 from simstudy.engine.progress import say
 from simstudy.engine.run.blocks import Block
-from simstudy.engine.run.isolation import sklearn_settings
 from simstudy.engine.run.options import Options
 from simstudy.engine.run.packing import pack
 from simstudy.engine.run.stopwatch import Step
@@ -43,7 +43,7 @@ class Pool(ABC):
     def pack(self) -> None:
         """Left until it is needed, as a study that stays in this process need not pickle."""
         if not self._supervisor.setup:
-            self._supervisor.setup = pack(self._workload), sys.argv, sklearn_settings()
+            self._supervisor.setup = pack(self._workload), sys.argv, Ambient.now()
 
     def submit(self, block: Block, seconds_left: float) -> None:
         self.pack()

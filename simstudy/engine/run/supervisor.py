@@ -71,7 +71,7 @@ class Supervisor:
     """Serves one run, with a worker for each thread that calls `compute`."""
 
     timeout: float | None
-    #: The first message to a worker: the packed workload, `sys.argv` and scikit-learn's settings.
+    #: The first message to a worker: the packed workload, `sys.argv` and the `Ambient` settings.
     setup: tuple[Any, ...] = ()
     folder: str = field(default_factory=os.getcwd)
     _workers: dict[int, Worker] = field(default_factory=dict)

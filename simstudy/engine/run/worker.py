@@ -4,11 +4,11 @@ import ctypes
 import mmap
 import os
 import signal
+import subprocess
 import sys
 import threading
 import time
 import traceback
-from importlib import import_module
 from multiprocessing.connection import Connection
 
 import cloudpickle
@@ -32,11 +32,12 @@ def serve(socket: int, position_file: int) -> None:
     threading.Thread(target=_watch, args=(os.getppid(), Stopwatch(position)), daemon=True).start()
     if sys.platform == "linux":  # that thread cannot run while compiled code holds the interpreter
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    # However this process ends, its pipe closes, and the programs that replicates started end too.
+    _guard = subprocess.Popen(["/bin/sh", "-c", "read _; kill -9 0"], stdin=subprocess.PIPE)
     try:
         # Both are read first, so that an error cannot end this process while the supervisor still writes.
-        (packed, sys.argv, sklearn_settings), block = connection.recv(), connection.recv()
-        if sklearn_settings:
-            import_module("sklearn").set_config(**sklearn_settings)
+        (packed, sys.argv, ambient), block = connection.recv(), connection.recv()
+        ambient.apply()
         with isolated():
             workload, modules = unpack(packed)
             with installed(modules):

@@ -76,7 +76,7 @@ def _whiten_small(
     Z: Array, X: Array, y: Array, alpha: float, residual: Array, coef: Array
 ) -> tuple[Array, float]:
     center = _centre_into(Z, X)
-    gram = product(Z.T, Z)
+    gram = product(Z.T, Z, True)
     size = _penalise(gram, center, len(X), alpha)
     inverse = invert(gram) if factor(gram) > 0 else np.full(gram.shape, np.inf)
     return center, _solve_whitened(Z, y, inverse, size, len(gram) > len(center), residual, coef)
@@ -109,7 +109,7 @@ def _solve_whitened(
     transposed = inverse.T.copy()
     for first in range(0, n, 1024):
         part = Z[first : first + 1024]
-        whitened = product(part, transposed)
+        whitened = product(part, transposed, False)
         for i in range(len(part)):
             deviation = y[first + i] - level
             for j in range(width):

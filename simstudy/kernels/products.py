@@ -12,8 +12,8 @@ Array = NDArray[Any]
 
 
 @kernel
-def product(A: Array, B: Array) -> Array:
-    """A @ B, for a C-contiguous B."""
+def product(A: Array, B: Array, lower: bool) -> Array:
+    """A @ B, for a C-contiguous B. With `lower`, what lies above the diagonal is undefined."""
     rows, (depth, width) = len(A), B.shape
     if width < LANES or rows * depth * width > 400_000:
         return np.dot(A, B)  # type: ignore[no-any-return]
@@ -21,7 +21,7 @@ def product(A: Array, B: Array) -> Array:
     # At the edges, the last row and the last run of columns stand in for missing ones.
     for i in range(0, rows, 4):
         i1, i2, i3 = np.uint64(min(i + 1, last)), np.uint64(min(i + 2, last)), np.uint64(min(i + 3, last))
-        for first in range(0, width, LANES):
+        for first in range(0, min(i + 4, width) if lower else width, LANES):
             j = min(first, width - LANES)
             a = b = c = d = spread(0.0)
             for k in range(depth):
@@ -36,5 +36,5 @@ def product(A: Array, B: Array) -> Array:
 
 @kernel
 def row_products(Q: Array) -> Array:
-    """QQ'."""
-    return product(Q, Q.T.copy())
+    """The lower triangle of QQ'."""
+    return product(Q, Q.T.copy(), True)

@@ -36,8 +36,10 @@ def downdate(
 ) -> int:
     """Put the predictions in `out[0]`, NaN for a split that needs refitting. Returns how many splits do.
 
-    A split needs it if its system has an eigenvalue below `floor`. `products` is QQ', or empty. `counts` is
-    empty for splits that train on all other rows. With `complement`, QQ' is proportional to I - H rather
+    A split needs it if its system has an eigenvalue below `floor`. `products` is `row_products(Q)`, or
+    empty. `counts` is empty for splits that train on all other rows.
+
+    With `complement`, QQ' is proportional to I - H rather
     than equal to H, and `residual` is QQ'y: the form that holds when the fit interpolates.
     """
     splits, widest = len(starts) - 1, 0
@@ -107,7 +109,8 @@ def _row_systems(
             for i in range(size):
                 row = np.uint64(test[start + i])
                 for j in range(i + _ONE):
-                    A[i, j, lane] = sign * products[row, np.uint64(test[start + j])]
+                    other = np.uint64(test[start + j])
+                    A[i, j, lane] = sign * products[max(row, other), min(row, other)]
         elif size > 8:
             block = _gather(Q, test[start : start + size])
             own = block @ block.T
@@ -142,7 +145,7 @@ def _column_system(
             for k in range(size):
                 weighted[i, k] = weight * block[i, k]
             weighted[i, size] = weight * residual[some[i]]
-        part = product(weighted.T, block)
+        part = product(weighted.T, block, True)
         change = part if first == 0 else change + part
     for i in range(size):
         for j in range(i + 1):

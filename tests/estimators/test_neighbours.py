@@ -42,7 +42,7 @@ def inputs(kind, rng):
 
 def held_out(estimator, X, y, classes, pairs):
     solver = estimator.solver(data_of(X, y, classes=classes), Context())
-    return solver.means(SplitBatch.of(len(y), pairs))
+    return tuple(solver.means(SplitBatch.of(len(y), pairs)))
 
 
 @pytest.mark.parametrize("classes", [0, 2, 3])

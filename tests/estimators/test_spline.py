@@ -98,7 +98,7 @@ def test_a_large_sample_obeys_the_leave_one_out_identity():
     rng = np.random.default_rng(3)
     x, y, n = rng.uniform(size=200_000), rng.standard_normal(200_000), 200_000
     solver = SmoothingSpline(1e-3).solver(data_of(x, y), Context())
-    held_out = solver.predict(SplitBatch(n, np.arange(n), np.arange(n + 1)), "mean")[0]
+    held_out = solver.predict(SplitBatch(n, np.arange(n), np.arange(n + 1)), "mean").values[0]
     leverages = 1 - (y - solver.full.predict(x[:, None])[0]) / (y - held_out)
     assert leverages.sum() == pytest.approx(solver.full.df[0])
 

@@ -213,3 +213,15 @@ def test_shared_fits_and_test_samples_do_not_depend_on_who_asks_first():
             together[name].sel(model="noisy").values.reshape(4, -1)[:, -1], alone[name].values.ravel()
         )
         assert len(np.unique(alone[name])) == 4
+
+
+def test_a_method_that_a_subclass_names_again_stays_its_own(same):
+    class Shuffled(ss.dgps.Linear):
+        conditional = ss.dgps.Linear.conditional
+
+        def sample(self, rng, n):
+            return super().sample(rng, n).take(rng.permutation(n))
+
+    study = ss.Study(Shuffled(9, 1), {"ols": ss.estimators.OLS()}, {}, replicates=2, test_size=9)
+    same(study.run(n_jobs=1), there := study.run(n_jobs=2))
+    assert there["Err_in"].notnull().all()

@@ -141,7 +141,11 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         if isinstance(value, CellType):  # filled afterwards, as it may hold the function that it belongs to
             with suppress(ValueError):
                 return _cell, (), {"cell_contents": value.cell_contents}, None, None, _set_attributes
-        return super().reducer_override(value)
+        recipe = super().reducer_override(value)
+        if isinstance(value, type) and is_users(home(value)) and isinstance(recipe, tuple) and recipe[2:]:
+            # cloudpickle drops `conditional = Linear.conditional` as inherited, though it declares something.
+            recipe[2][0].update({name: x for name, x in vars(value).items() if isinstance(x, FunctionType)})
+        return recipe
 
     def _imported(self, value: Any) -> _Recipe | None:
         scope, name = (self.stuck or {}).get(id(value), ({}, ""))

@@ -16,6 +16,7 @@ from simstudy.adapters.plain import Plain, PlainFit, unseeded
 from simstudy.adapters.splitters import unit_of
 from simstudy.core.data import Data
 from simstudy.core.fit import Fit
+from simstudy.core.response import Array, Response
 from simstudy.core.table import Table
 from simstudy.responses import Classes
 from simstudy.settings import parameters
@@ -117,16 +118,7 @@ class ScikitLearn(Plain):
         return value, "share" if name in _COUNT_OR_SHARE and isinstance(value, float) else ""
 
     def fitted(self, data: Data, seed: int) -> Fit:
-        response = data.response
-        labels = response.labels if isinstance(response, Classes) and self.classifier else None
-        if (
-            isinstance(response, Classes)
-            and labels is None
-            and response.classes > 2
-            and "probability" in self.offers
-        ):
-            # What can also regress, as our KNN can, classifies only text.
-            labels = np.array([f"class {code:04}" for code in range(response.classes)])
+        response, labels = data.response, self._labels(data.response)
         kind = _TreeFit if self._is_plain_tree and _is_single_precision(data) else PlainFit
         # scikit-learn need not check the same settings for every fit.
         with (
@@ -146,6 +138,17 @@ class ScikitLearn(Plain):
                 raise
         self._settings_passed = True
         return fit
+
+    def _labels(self, response: Response) -> Array | None:
+        """What it is shown for each class, or None if it is fitted to the codes as numbers."""
+        if not isinstance(response, Classes):
+            return None
+        if self.classifier:
+            return response.labels
+        if response.classes > 2 and "probability" in self.offers:
+            # What can also regress, as our KNN can, classifies only text.
+            return np.array([f"class {code:04}" for code in range(response.classes)])
+        return None
 
     def fresh_copy(self, seed: int) -> Any:
         model = clone(self.prototype) if self._resumes else copy.deepcopy(self.prototype)

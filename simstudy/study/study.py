@@ -110,14 +110,15 @@ class Study(Job):
             coords=axes | self._catalog.coordinates(),
             attrs={"level": self._reporting.level, "config": config},
         )
-        depleted = [AdaptedDGP(design.dgp).without_replacement for design in self._designs]
+        laws = [AdaptedDGP(design.dgp) for design in self._designs]
+        depleted = [dgp.without_replacement for dgp in laws]
         if any(depleted):
             frame.coords["without_replacement"] = (
                 list(axes),
                 np.reshape(depleted, [frame.sizes[x] for x in axes]),
             )
         dims = [*axes, "model", *["loss"] * self._catalog.loss_axis]
-        exact = np.array([self._exact_errors(design) for design in self._designs])
+        exact = np.array(list(map(self._exact_errors, self._designs, laws)))
         if not self._has_err_t and np.isnan(exact).all():
             return frame
         return frame.assign(Err=(dims, exact.reshape([frame.sizes[dim] for dim in dims])))
@@ -125,9 +126,9 @@ class Study(Job):
     def finish(self, results: "xr.Dataset") -> "xr.Dataset":
         return with_expected_error(results)
 
-    def _exact_errors(self, design: Design) -> np.ndarray[Any, Any]:
+    def _exact_errors(self, design: Design, dgp: AdaptedDGP) -> np.ndarray[Any, Any]:
         """Err by model and loss, NaN where the DGP has no formula."""
-        catalog, dgp = self._catalog, AdaptedDGP(design.dgp)
+        catalog = self._catalog
         errors = np.full((len(catalog.model_index), len(catalog.losses)), np.nan)
         for entry in design.estimators:
             rows = [catalog.model_index[label] for label in catalog.labels(design, entry)]

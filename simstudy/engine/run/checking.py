@@ -52,7 +52,7 @@ class Check:
         shares: Sequence[list[Span]],
         compute: Callable[[list[Block], Callable[[Block, Done], None]], None],
     ) -> None:
-        self._request, self._store, self._shares, self._compute = request, store, shares, compute
+        self._request, self._store, self._compute = request, store, compute
         self._entries: dict[Piece, list[Entry]] = defaultdict(list)
         for cell, spec in enumerate(request.cells):
             for index, part in enumerate(spec.parts):

@@ -11,6 +11,7 @@ import time
 import tracemalloc
 import warnings
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import PolynomialFeatures
+from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from threadpoolctl import threadpool_limits
 
 import simstudy as ss
@@ -31,12 +32,21 @@ from simstudy import estimators as ours
 
 SHAPES = [(23, 1), (83, 12), (67, 2000), (503, 150), (3001, 1), (3001, 37), (100_000, 1), (100_000, 11)]
 PENALTIES = [0.5, 0.2, 0.1, 0.05]
+STANDARDISED = ("Ridge path", "Lasso path", "KNN", "Logistic", "LogisticLasso", "NadarayaWatson")
 
 Refit = Callable[[Any, Any, Any], Any]
 
 
 def each(*models: Any) -> Refit:
     return lambda X, y, new: [model.fit(X, y).predict(new) for model in models]
+
+
+def scaled(refit: Refit) -> Refit:
+    def after_scaling(X: Any, y: Any, new: Any) -> Any:
+        scaler = StandardScaler().fit(X)
+        return refit(scaler.transform(X), y, scaler.transform(new))
+
+    return after_scaling
 
 
 def lasso_path(X: Any, y: Any, new: Any) -> Any:
@@ -56,6 +66,13 @@ def spline(X: Any, y: Any, new: Any) -> Any:
 
 def pairs(n: int, p: int) -> Iterator[tuple[str, Any, Refit | None]]:
     """Each estimator that suits the shape, with its counterpart if scikit-learn or SciPy has one."""
+    for name, estimator, refit in plain_pairs(n, p):
+        yield name, estimator, refit
+        if name in STANDARDISED:
+            yield f"standardised {name}", replace(estimator, standardize=True), refit and scaled(refit)
+
+
+def plain_pairs(n: int, p: int) -> Iterator[tuple[str, Any, Refit | None]]:
     yield "OLS", ours.OLS(), each(lm.LinearRegression())
     yield "Ridge", ours.Ridge(1.0), each(lm.Ridge(1.0))
     yield "Ridge path", ours.Ridge(PENALTIES), each(*map(lm.Ridge, PENALTIES))
@@ -182,7 +199,7 @@ def too_long(name: str, scheme: str, n: int) -> bool:
         "Majority",
         "LDA",
     )
-    return n > 5000 and not closed and (scheme == "LOO" or (name == "KNN" and scheme != "7-fold"))
+    return n > 5000 and not closed and (scheme == "LOO" or (name.endswith("KNN") and scheme != "7-fold"))
 
 
 def truths(words: list[str]) -> None:

@@ -22,7 +22,7 @@ class _Criterion(UsesNoiseVariance):
         """The penalty on the scale of -2 log-likelihood, counting real parameters and observations."""
 
     def estimate(self, problem: Problem, rng: np.random.Generator) -> Values:
-        parts = 2 if np.iscomplexobj(problem.data.y) else 1
+        parts = problem.data.response.parts
         observations = parts * problem.n
         if not _under_log_loss(self, problem):
             return self.penalised(
@@ -93,7 +93,7 @@ class MDL(InSample):
 
     def estimate(self, problem: Problem, rng: np.random.Generator) -> Values:
         logarithmic, n, y = _under_log_loss(self, problem), problem.n, problem.data.y
-        parts, intercept = 2 if np.iscomplexobj(y) else 1, has_intercept(problem)
+        parts, intercept = problem.data.response.parts, has_intercept(problem)
         if problem.output == "probability":
             length = self._for_classes(problem) + _naming(problem)
             return {"estimate": length / n, "df": problem.df}

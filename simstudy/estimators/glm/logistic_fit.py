@@ -10,9 +10,9 @@ from simstudy.core.result import Incidents, Reason, Status
 from simstudy.estimators.glm.classes import SEPARATED_FITS, log_odds
 from simstudy.estimators.glm.kernels.logit_basis import Basis, Fitted
 from simstudy.estimators.glm.kernels.newton import CONVERGED, SEPARATED, UNSURE
-from simstudy.estimators.kernels.scaling import Scaling, training_factors
 from simstudy.kernels.orthogonal import centred, spectrum
 from simstudy.kernels.rows import standardised_spectrum, training_variances
+from simstudy.kernels.scaling import Scaling, training_factors
 
 #: The penalty strength, on standardised inputs, that gives a separated training set a unique fit.
 SEPARATION_RIDGE = 1e-4

@@ -14,11 +14,11 @@ from simstudy.core.fit import Fit, LinearFit
 from simstudy.core.result import Result
 from simstudy.core.splits import SplitBatch
 from simstudy.errors import NotApplicable
-from simstudy.estimators.kernels.scaling import Scaling
 from simstudy.estimators.linear.kernels.downdate import downdate
 from simstudy.estimators.linear.kernels.standardised_ridge import standardised_ridge
 from simstudy.kernels.orthogonal import centred, spectrum, whiten
 from simstudy.kernels.products import row_products
+from simstudy.kernels.scaling import Scaling
 
 _NO_MATRIX = np.empty((0, 0))
 _FEW_ROWS = 128

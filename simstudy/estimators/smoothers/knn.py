@@ -14,11 +14,11 @@ from simstudy.core.fit import Fit
 from simstudy.core.result import Incidents, Result, undefined
 from simstudy.core.splits import SplitBatch
 from simstudy.estimators.differences import difference_variance
-from simstudy.estimators.kernels.scaling import Scaling, training_factors
 from simstudy.estimators.smoothers.kernels.knn import vote
 from simstudy.estimators.smoothers.kernels.nearest import Points, Ranking
 from simstudy.estimators.smoothers.kernels.standardised_knn import standardised_vote
 from simstudy.kernels.rows import distinct_rows
+from simstudy.kernels.scaling import Scaling, training_factors
 
 #: The most places of neighbours that are held at once.
 PLACES = 2**23
@@ -116,7 +116,7 @@ class _StandardisedFit(NeighboursFit):
         # Any centre gives the same distances, but an outlier would pull a mean away and cost them digits.
         self._inputs, self._scaling = data.X, Scaling(np.median(data.X, axis=0), Scaling.of(data.X).factor)
         super().__init__(data.changed(inputs=np.where(self._scaling.factor > 0, data.X, 0.0)), ks)
-        self._columns, self.points = self.points.X.T.copy(), Points(self._scaling(self.points.X))
+        self._unscaled, self.points = self.points.X, Points(self._scaling(self.points.X))
 
     def predict(self, X: Array) -> Array:
         return super().predict(self._scaling(X))
@@ -141,7 +141,7 @@ class _StandardisedFit(NeighboursFit):
             super()._vote(ranking, query, question, means)
             return
         sets = starts, held, counts, targets[:, 0], self.point
-        scales = self._columns, self._scaling.factor, factors
+        scales = self._unscaled, self._scaling.factor, factors
         standardised_vote(ranking.order, query, *sets, self.ks[self._models], self._models, means, *scales)
 
 

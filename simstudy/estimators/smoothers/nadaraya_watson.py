@@ -15,7 +15,6 @@ from simstudy.core.result import Result
 from simstudy.core.splits import SplitBatch, chunk_size
 from simstudy.errors import NotApplicable
 from simstudy.estimators.differences import difference_variance
-from simstudy.estimators.kernels.scaling import Scaling, training_factors
 from simstudy.estimators.smoothers.kernels.weighted_means import (
     LEAST_EXPONENT,
     squared_distances,
@@ -23,6 +22,7 @@ from simstudy.estimators.smoothers.kernels.weighted_means import (
     weighted_means,
 )
 from simstudy.kernels.lanes import LANES
+from simstudy.kernels.scaling import Scaling, training_factors
 
 
 class KernelFit(Fit):
@@ -90,7 +90,7 @@ class KernelFit(Fit):
 class _KernelSolver(Solver):
     full: KernelFit
 
-    def means(self, splits: SplitBatch) -> Result:
+    def means(self, splits: SplitBatch) -> Result | None:
         """The weights around each tested row are computed once, for all the splits that test it."""
         fit = self.full
         tested, place = np.unique(splits.test, return_inverse=True)
@@ -116,8 +116,10 @@ class _KernelSolver(Solver):
 
 
 class _StandardisedSolver(_KernelSolver):
-    def means(self, splits: SplitBatch) -> Result:
+    def means(self, splits: SplitBatch) -> Result | None:
         """Each split has its own distances, so only the passes over the tested rows are shared."""
+        if len(splits.test) > 32 * len(splits) and self.data.X.size > 10_000:
+            return None  # a refit measures several rows at once, which then outweighs its fixed cost
         fit, columns, size = self.full, self.data.X.T.copy(), chunk_size(2 * splits.n)
         summed, pieces = np.vstack([np.ones(splits.n), fit.targets]).T, []
         for chunk in splits.chunks(max(columns.shape)):

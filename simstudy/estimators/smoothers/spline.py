@@ -13,8 +13,8 @@ from simstudy.core.result import Result
 from simstudy.core.splits import SplitBatch
 from simstudy.errors import NotApplicable
 from simstudy.estimators.differences import difference_variance
-from simstudy.estimators.kernels.scaling import Scaling, training_factors
 from simstudy.estimators.smoothers.kernels import spline
+from simstudy.kernels.scaling import Scaling, training_factors
 
 
 class SplineFit(Fit):

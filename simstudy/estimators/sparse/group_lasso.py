@@ -10,12 +10,12 @@ from simstudy.core.data import Array, Data
 from simstudy.core.estimator import Context, Solver, falling
 from simstudy.core.fit import Fit
 from simstudy.errors import NotApplicable, SettingError
-from simstudy.estimators.kernels.scaling import Scaling
 from simstudy.estimators.linear.least_squares import residual_variance
 from simstudy.estimators.sparse.kernels.group_lasso import group_lasso_path
 from simstudy.estimators.sparse.kernels.polish import curvature
 from simstudy.estimators.sparse.penalised import Moments, PenalisedSolver
 from simstudy.kernels.orthogonal import centred
+from simstudy.kernels.scaling import Scaling
 
 
 @dataclass

@@ -12,12 +12,12 @@ from simstudy.core.fit import Fit, LinearFit
 from simstudy.core.result import Result, Status, undefined
 from simstudy.core.splits import SplitBatch
 from simstudy.errors import NotApplicable
-from simstudy.estimators.kernels.scaling import factors_of
-from simstudy.estimators.sparse.kernels.moments import gram_row, moments
 from simstudy.estimators.sparse.kernels.polish import polish
 from simstudy.estimators.sparse.tall import is_tall, tall_means
 from simstudy.kernels.cholesky import factor
+from simstudy.kernels.moments import gram_row, moments
 from simstudy.kernels.orthogonal import centred
+from simstudy.kernels.scaling import factors_of
 
 _NO_GRAM = np.empty((0, 0))
 _NO_ROWS = np.empty(0, dtype=np.int64)

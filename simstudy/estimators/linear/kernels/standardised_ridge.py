@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from simstudy.estimators.kernels.scaling import factors_of
-from simstudy.estimators.sparse.kernels.moments import moments
 from simstudy.jit import kernel
 from simstudy.kernels.cholesky import factor, invert, solve
+from simstudy.kernels.moments import moments
 from simstudy.kernels.orthogonal import GRAM_LIMIT
+from simstudy.kernels.scaling import factors_of
 
 Array = NDArray[Any]
 

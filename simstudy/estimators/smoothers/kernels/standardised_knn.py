@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from simstudy.estimators.kernels.scaling import scaled_squares
 from simstudy.estimators.smoothers.kernels.nearest import TIED
 from simstudy.jit import kernel
+from simstudy.kernels.scaling import scaled_squares
 
 Array = NDArray[Any]
 
@@ -31,15 +31,15 @@ def standardised_vote(
     ks: Array,
     models: Array,
     means: Array,
-    columns: Array,
+    X: Array,
     whole: Array,
     factors: Array,
 ) -> None:
     """As `vote`, with `counts` and `factors` for each split, and targets first in `y` and `means`.
 
-    `columns` is inputs by points, in their own units. `order` ranks the points under the factors `whole`.
+    `X` is points by inputs, in their own units. `order` ranks the points under the factors `whole`.
     """
-    points, most = columns.shape[1], ks[-1]
+    points, most, columns = len(X), ks[-1], np.ascontiguousarray(X.T)
     everyone, squares = np.arange(points), np.empty(points)
     who, near = np.empty(points, np.int64), np.empty(points)
     for split in range(len(starts) - 1):
@@ -57,9 +57,9 @@ def standardised_vote(
                 continue
             here, ranked = point[held[entry]], order[query[entry]]
             for other in ranked:
-                squares[other] = _square(columns, here, other, factor)
+                squares[other] = _square(X[here], X[other], factor)
             found, reach = _nearest(ranked, squares, weight, most, who, near)
-            if len(ranked) < points and not reach < least * _square(columns, here, ranked[-1], whole):
+            if len(ranked) < points and not reach < least * _square(X[here], X[ranked[-1]], whole):
                 scaled_squares(columns, here, factor, squares)
                 found, reach = _nearest(everyone, squares, weight, most, who, near)
             for target in range(len(y)):
@@ -67,10 +67,10 @@ def standardised_vote(
 
 
 @kernel
-def _square(columns: Array, one: int, other: int, factor: Array) -> float:
+def _square(one: Array, other: Array, factor: Array) -> float:
     total = 0.0
     for j in range(len(factor)):
-        total += factor[j] ** 2 * (columns[j, one] - columns[j, other]) ** 2
+        total += factor[j] ** 2 * (one[j] - other[j]) ** 2
     return total
 
 

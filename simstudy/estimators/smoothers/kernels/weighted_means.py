@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from simstudy.estimators.kernels.scaling import scaled_squares
 from simstudy.jit import kernel
 from simstudy.kernels.lanes import LANES, load, spread, store
+from simstudy.kernels.scaling import scaled_squares
 
 Array = NDArray[Any]
 

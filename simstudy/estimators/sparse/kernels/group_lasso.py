@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simstudy.estimators.sparse.kernels.lasso_path import ROUNDING
-from simstudy.estimators.sparse.kernels.moments import enlarged, gram_row
 from simstudy.jit import kernel
 from simstudy.kernels.cholesky import factor, solve
+from simstudy.kernels.moments import enlarged, gram_row
 
 Array = NDArray[Any]
 

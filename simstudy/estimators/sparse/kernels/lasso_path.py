@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from simstudy.estimators.sparse.kernels.moments import enlarged, gram_row
 from simstudy.jit import kernel
+from simstudy.kernels.moments import enlarged, gram_row
 
 Array = NDArray[Any]
 

@@ -78,7 +78,14 @@ def scaled_squares(columns: Array, row: int, factor: Array, out: Array) -> None:
     """The squared distances from one row to all, under one set's factors. `columns` is inputs by rows."""
     for i in range(len(out)):
         out[i] = 0.0
-    for j in range(len(columns)):
-        x, here, stretch = columns[j], columns[j, row], factor[j] ** 2
+    last = len(columns) - 1
+    for j in range(0, len(columns), 4):  # four inputs to each pass over `out`
+        a, b, c, d = j, min(j + 1, last), min(j + 2, last), min(j + 3, last)
+        x, y, z, w = columns[a], columns[b], columns[c], columns[d]
+        x0, y0, z0, w0 = x[row], y[row], z[row], w[row]
+        sx, sy = factor[a] ** 2, factor[b] ** 2 if b > a else 0.0
+        sz, sw = factor[c] ** 2 if c > b else 0.0, factor[d] ** 2 if d > c else 0.0
         for i in range(len(out)):
-            out[i] += stretch * (x[i] - here) ** 2
+            out[i] += (sx * (x[i] - x0) ** 2 + sy * (y[i] - y0) ** 2) + (
+                sz * (z[i] - z0) ** 2 + sw * (w[i] - w0) ** 2
+            )

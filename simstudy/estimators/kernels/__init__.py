@@ -1,1 +1,0 @@
-"""Compiled arithmetic on plain arrays, which several families of estimators share."""

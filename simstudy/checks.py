@@ -20,6 +20,11 @@ def whole(key: str, value: Any, least: int = 0, most: float = math.inf) -> int:
     return int(value)
 
 
+def level(value: Any) -> float:
+    """That of intervals and tests."""
+    return number("level", value, above=0, below=1)
+
+
 def number(
     key: str,
     value: Any,

@@ -4,7 +4,7 @@ import copy
 import functools
 import inspect
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -39,6 +39,8 @@ class Simulation(Job):
         grid: For some of the function's arguments, the values to sweep. Each becomes a dimension.
         replicates: How many times each cell is run.
         seed: Keys every random stream.
+        level: That of the intervals and tests. It goes to each function that has an argument `level`, unless
+            the grid or a `functools.partial` sets that.
 
     The function's `rng` depends on the seed, its name, the cell's non-default values and the replicate.
     An analysis's depends on those and its own name and settings, not on its label or the other analyses.
@@ -51,11 +53,12 @@ class Simulation(Job):
         grid: Mapping[str, Any] | None = None,
         replicates: int = 1000,
         seed: int = 0,
+        level: float = 0.95,
     ) -> None:
         self.function, self.analyses = function, _checked_analyses(analyses)
         self.grid = Grid(grid, taken=OF_ANY_JOB)
         self.replicates = checks.whole("replicates", replicates, least=1)
-        self.seed = checks.whole("seed", seed)
+        self.seed, self.level = checks.whole("seed", seed), checks.level(level)
         _check_call("function", function, ("rng",), self.grid.axes)
 
     def cells(self, seed: int | str) -> list[Cell]:
@@ -70,7 +73,7 @@ class Simulation(Job):
             if parameter.default is not parameter.empty
         }
         return [
-            _SimulationCell(seed, function, fixed | values, defaults, position, self.analyses)
+            _SimulationCell(seed, function, fixed | values, defaults, position, self.analyses, self.level)
             for position, values in self.grid
         ]
 
@@ -79,9 +82,16 @@ class Simulation(Job):
 
         coordinates = self.grid.coordinates() | ({"procedure": list(self.analyses)} if self.analyses else {})
         config = {"function": self.function, "analyses": self.analyses, "grid": self.grid.axes}
-        config |= {"replicates": self.replicates, "seed": self.seed}
+        config |= {"replicates": self.replicates, "seed": self.seed, "level": self.level}
         attrs = {"name": _name(self.function), "config": json.dumps(describe(config, rows=False))}
-        return xr.Dataset(coords=coordinates, attrs=attrs)
+        return xr.Dataset(coords=coordinates, attrs=attrs | {"level": self.level})
+
+    def check_attrs(self, attrs: Mapping[str, Any]) -> None:
+        if attrs.get("level", self.level) != self.level and any(
+            _level_for(each, self.level, self.grid.axes) for each in (self.function, *self.analyses.values())
+        ):
+            rule = f"the functions are given level={self.level}; set it with the argument level"
+            raise SettingError("attrs.level", attrs["level"], rule)
 
 
 def simulate(
@@ -92,12 +102,14 @@ def simulate(
     seed: int = 0,
     n_jobs: int | None = None,
     output: StrPath | None = None,
+    *,
+    level: float = 0.95,
     **options: Any,
 ) -> "xr.Dataset":
     """Build a `Simulation` and run it.
 
     Args:
-        function, analyses, grid, replicates, seed: As for `Simulation`.
+        function, analyses, grid, replicates, seed, level: As for `Simulation`.
         n_jobs, output, **options: As for `Simulation.run`.
 
     Returns:
@@ -109,7 +121,7 @@ def simulate(
         >>> simulate(sample_mean, grid={"n": [5, 50]}, replicates=10).estimate.dims
         ('n', 'replicate')
     """
-    return Simulation(function, analyses, grid, replicates, seed).run(n_jobs, output, **options)
+    return Simulation(function, analyses, grid, replicates, seed, level).run(n_jobs, output, **options)
 
 
 class _SimulationCell(Cell):
@@ -121,23 +133,30 @@ class _SimulationCell(Cell):
         defaults: Mapping[str, Any],
         position: Mapping[str, int],
         analyses: Mapping[str, Function],
+        level: float,
     ) -> None:
         settings = {
             name: x for name, x in values.items() if name not in defaults or describe(x) != defaults[name]
         }
         self.position, self.foreign = position, bool(analyses)
-        self.identity = {"seed": seed, "function": function, "settings": settings}
-        self._call = functools.partial(function, **values)
+        # The level keys no stream, so that intervals at two levels come from the same draws.
+        given = _level_for(function, level, values)
+        self.identity = {"seed": seed, "function": function, "settings": settings | given}
+        self._call = functools.partial(function, **values, **given)
         self._stream = Stream(seed, function, settings)
         self.parts = [
             _part(
                 label,
-                {"analysis": analysis},
-                functools.partial(_analyse, analysis, stream),
+                {"analysis": analysis, **given},
+                functools.partial(
+                    _analyse, functools.partial(analysis, **given) if given else analysis, stream
+                ),
                 {"procedure": index},
             )
             for index, (label, analysis) in enumerate(analyses.items())
-            for stream in [Stream(seed, function, settings, analysis)]
+            for stream, given in [
+                (Stream(seed, function, settings, analysis), _level_for(analysis, level, leading=2))
+            ]
         ] or [_part(_name(function), {}, self._compute, {})]
 
     def draw(self, replicate: int) -> Any:
@@ -149,6 +168,14 @@ class _SimulationCell(Cell):
 
     def _compute(self, replicate: int) -> Values:
         return _snapshot(self._call(self._stream.at(replicate)))
+
+
+def _level_for(
+    function: Function, level: float, already: Container[str] = (), leading: int = 1
+) -> dict[str, float]:
+    """The keyword for a function that names `level`, and has not been given one."""
+    named = "level" in list(_parameters(function))[leading:] and "level" not in already
+    return {"level": level} if named and "level" not in getattr(function, "keywords", ()) else {}
 
 
 def _part(label: str, identity: dict[str, Any], compute: Function, position: dict[str, int]) -> Part:
@@ -205,8 +232,9 @@ def _check_call(key: str, function: Any, leading: tuple[str, ...], axes: Mapping
     if isinstance(function, functools.partial):
         _check_keywords(key, function.func, function.keywords, len(leading))
     _check_keywords("grid", function, axes, len(leading))
+    given = _level_for(function, 0.95, axes, len(leading))
     try:
-        inspect.Signature(parameters).bind(*leading, **axes)
+        inspect.Signature(parameters).bind(*leading, **axes, **given)
     except TypeError as error:
         call = f"{name}({', '.join([*leading, *(f'{axis}=...' for axis in axes)])})"
         raise SettingError(key, name, f"cannot be called as {call}: {error}") from None

@@ -36,7 +36,7 @@ class _Checked(Method):
 
     def __init__(self, method: Any) -> None:
         self.method, self.holds_out_once = method, _defines(method, "split")
-        self.estimand = getattr(method, "estimand", "")
+        self.estimand, self.gives_split_error = getattr(method, "estimand", ""), True
         self.takes_differences = getattr(method, "takes_differences", True)
 
     @property

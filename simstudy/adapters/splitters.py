@@ -31,6 +31,11 @@ def unit_of(splitter: Any) -> Unit | None:
     )
 
 
+def follows_time(splitter: Any) -> bool:
+    library = sys.modules.get("sklearn.model_selection")
+    return library is not None and isinstance(splitter, library.TimeSeriesSplit)
+
+
 def pairs_from(splitter: Any, data: Data, rng: np.random.Generator) -> Iterator[tuple[Array, Array]]:
     splitter = copy.deepcopy(splitter)
     if getattr(splitter, "random_state", 0) is None:
@@ -40,8 +45,7 @@ def pairs_from(splitter: Any, data: Data, rng: np.random.Generator) -> Iterator[
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The groups parameter is ignored")
         pairs = splitter.split(X, y, data.together if data.groups is None else data.groups)
-    library = sys.modules.get("sklearn.model_selection")
-    if data.time is None or library is None or not isinstance(splitter, library.TimeSeriesSplit):
+    if data.time is None or not follows_time(splitter):
         return (pair for pair in pairs)
     order = np.argsort(data.time, kind="stable")
     return ((order[past], order[future]) for past, future in pairs)

@@ -6,10 +6,11 @@ import numpy as np
 import xarray as xr
 
 from simstudy import checks
-from simstudy.analysis import cells
+from simstudy.analysis import cells, tallies
 from simstudy.analysis.cells import Absent
 from simstudy.analysis.moments import mean
 from simstudy.analysis.sample import TruthName, default_target
+from simstudy.analysis.summary import joined
 from simstudy.choice import UNKNOWN_SENSE, Rule, badness, choose
 
 _SUMMARISED = ("correct", "regret", "truth", "complexity")
@@ -76,7 +77,7 @@ def selection(
             'Give their class an attribute such as flexibility = {"depth": "rises"}, or rank them yourself: '
             'results.assign_coords(complexity_rank=("model", [...]))'
         )
-    target = target or default_target(results)
+    target, given, results = target or default_target(results), set(results.coords), tallies.carrying(results)
     if true is not None:
         labels = results["model"].values.tolist()
         known = (results["model"] == true).astype(float)
@@ -97,10 +98,9 @@ def selection(
     if "replicate" not in picks.dims:
         return picks
     names = [name for name in _SUMMARISED if name in picks]
-    means = xr.concat(
-        [mean(picks[name]).summary() for name in names], "measure", coords="minimal", compat="override"
-    )
-    return picks.assign(means.assign_coords(measure=names).transpose(..., "measure").data_vars)
+    means = joined([mean(picks[name]).summary() for name in names], "measure").assign_coords(measure=names)
+    picks = picks.drop_vars(tallies.COORDINATES - given, errors="ignore")
+    return picks.assign(means.transpose(..., "measure").data_vars)
 
 
 def _badness(values: xr.DataArray) -> xr.DataArray:
@@ -126,8 +126,11 @@ def _select(results: xr.Dataset, rule: Rule, target: str | None) -> xr.Dataset:
         name: results[name].values if name in results.coords else blank for name, blank in described.items()
     }
     by_model = {name: xr.DataArray(values, dims="model") for name, values in held.items()}
-    results = results.drop_vars(
-        [name for name, c in results.coords.items() if "model" in c.dims and name != "model"]
+    # A pick rests on all the candidates.
+    carried = results.coords.keys() & tallies.COORDINATES
+    totals = {name: results.coords[name].variable.sum("model") for name in carried}
+    results = results.assign_coords(totals).drop_vars(
+        [name for name, c in results.coords.items() if "model" in c.dims and name not in ("model", *carried)]
     )
     estimate = results["estimate"]
     ordered = _badness(estimate).transpose(..., "model")

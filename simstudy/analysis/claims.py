@@ -7,7 +7,7 @@ from typing import Any, Final, Literal
 import numpy as np
 import xarray as xr
 
-from simstudy.analysis import cells
+from simstudy.analysis import cells, tallies
 from simstudy.analysis.montecarlo import MonteCarlo, apply, as_estimate
 from simstudy.errors import InputError, SettingError
 
@@ -35,6 +35,7 @@ class Finding:
         where: Which cell it is.
         cells: How many cells the claim covers.
         reason: Why the verdict is inconclusive.
+        incidents: What was lost, infinite, undefined or floored: the most in any of the claim's cells.
     """
 
     verdict: Verdict
@@ -47,6 +48,7 @@ class Finding:
     where: str = ""
     cells: int = 0
     reason: str = ""
+    incidents: str = ""
 
 
 @dataclass(frozen=True)
@@ -73,31 +75,33 @@ class _Range:
             "low": low,
             "high": high,
         }
-        held |= {"margin": estimate.margin(level)} | {
-            name: estimate.parts[name] for name in ("_size", "_missing")
-        }
+        held["lower"], held["upper"] = estimate.bounds(level)
+        held |= {name: estimate.parts[name] for name in ("_size", "_missing")}
         flat = {name: cells.spread(each, estimate.value.sizes).ravel() for name, each in held.items()}
-        value, margin = flat["value"], flat["margin"]
+        value, lower, upper = flat["value"], flat["lower"], flat["upper"]
 
         def finding(verdict: Verdict, at: Any, reason: str = "") -> Finding:
             position = dict(zip(estimate.dims, np.unravel_index(at, estimate.value.shape), strict=True))
             where = cells.place(estimate.value, position, scalars=bool(np.isnan(value[at])))
-            centre, reach, mcse = float(value[at]), float(margin[at]), float(flat["mcse"][at])
-            interval, count = (centre - reach, centre + reach), int(flat["count"][at])
-            return Finding(verdict, centre, mcse, *interval, count, self.rule, where, reason=reason)
+            numbers: Any = (flat[name][at].item() for name in ("value", "mcse", "lower", "upper", "count"))
+            return replace(Finding(verdict, *numbers), rule=self.rule, where=where, reason=reason)
 
         with np.errstate(all="ignore"):
             for unfit, reason in (
                 (np.isnan(value + flat["low"]) & np.isnan(value + flat["high"]), "no results for this cell"),
                 (flat["_missing"] > MOST_MISSING + 1e-12, "more than 1% of the replicates are missing"),
                 (flat["_size"] < FEWEST_REPLICATES, f"fewer than {FEWEST_REPLICATES} replicates"),
-                (~np.isfinite(value + margin), "the value or its MCSE is not finite"),
+                (~np.isfinite(upper - lower), "the value or its MCSE is not finite"),
             ):
                 if unfit.any():
                     return (0, 0), finding(INCONCLUSIVE, unfit.argmax(), reason)
-            room = np.minimum(value - flat["low"], flat["high"] - value)
-            # The distance inside the limits, in margins. An exact value on a limit is outside.
-            safety = np.where(margin > 0, room / margin, np.where(room > 0, np.inf, -np.inf))
+            # The distance inside each limit, in units of the interval's reach towards it.
+            rooms = np.array([value - flat["low"], flat["high"] - value])
+            reaches = np.array([value - lower, upper - value])
+            reaches = np.where(rooms > 0, reaches, reaches[::-1])
+            # An exact value on a limit is outside.
+            safeties = np.where(reaches > 0, rooms / reaches, np.where(rooms > 0, np.inf, -np.inf))
+            room, safety = rooms.min(axis=0), safeties.min(axis=0)
         at = np.lexsort((room, safety))[0]
         if abs(safety[at]) > 1:
             return (1, safety[at]), finding(SUPPORTED if safety[at] > 0 else CONTRADICTED, at)
@@ -110,6 +114,7 @@ class _Range:
 class Claim:
     """Statements that must all hold, judged by 99.9% intervals that Bonferroni's bound makes simultaneous.
 
+    The intervals are those of `MonteCarlo.bounds`, which allow for skew.
     It is supported if every interval lies inside its limits, and contradicted if one lies wholly outside.
     It is inconclusive otherwise, and whenever a cell is absent, has lost more than 1% of its replicates, or
     has fewer than 30. Make claims with `equal`, `less` and the like, and join them with `&`.
@@ -133,7 +138,8 @@ class Claim:
     def finding(self) -> Finding:
         count = sum(each.estimate.value.size for each in self.ranges)
         judged = [each.judge(1 - (1 - LEVEL) / max(count, 1)) for each in self.ranges]
-        return replace(min(judged, key=lambda pair: pair[0])[1], cells=count)
+        incidents = ", ".join(tallies.in_words(tallies.largest(each.estimate.parts for each in self.ranges)))
+        return replace(min(judged, key=lambda pair: pair[0])[1], cells=count, incidents=incidents)
 
     @property
     def verdict(self) -> Verdict:

@@ -2,14 +2,16 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from simstudy.analysis import cells
+from simstudy.analysis import cells, tallies
 from simstudy.analysis.montecarlo import MonteCarlo
+from simstudy.analysis.sample import OUTPUTS
+from simstudy.names import NOTES
 
 _CODES = ("message", "warning", "truth_message", "truth_warning")
 _LAST = ["replicate", "count", "message", "replay"]
@@ -48,7 +50,7 @@ def tidy(
     else:
         names = [variables] if isinstance(variables, str) else list(variables)
     order = list(dict.fromkeys(dim for name in names for dim in cells.variable(results, name).dims))
-    chosen = results[names]
+    chosen = results[names].drop_vars(tallies.COORDINATES, errors="ignore")
     frame = chosen.to_dataframe(order).reset_index() if order else chosen.expand_dims("row").to_dataframe()
     for name in _CODES if "text" in results else ():
         if name in frame:
@@ -57,17 +59,21 @@ def tidy(
 
 
 def incidents(results: xr.Dataset, each: bool = False) -> pd.DataFrame:
-    """Failures, warnings, reasons for "not applicable" and replicates that were not run.
+    """What befell the replicates: failures, warnings, and values that are missing or rest on less than all.
 
     Args:
         results: Those of a study, a simulation or `assess`.
         each: Whether every replicate gets a row of its own.
 
     Returns:
-        A row for each message in each cell, model and method. `incident` is its kind, `count` the number of
-        replicates with it, and `replicate` the first of those. `replay` is the command that replays that one.
+        A row for each message in each cell, model and method. `count` is the number of replicates with
+        it, `replicate` the first of those, and `replay` the command that replays that one. `incident` is its
+        kind: "failed", "warning", "not applicable", "not run", "note", "missing" or "infinite", each after
+        "truth" if it befell the truths; or "undefined splits", "floored predictions" or "floored test
+        predictions", whose message gives their total.
     """
-    frames = [frame for prefix in ("", "truth_") for frame in _incidents(results, prefix, each)]
+    found = [*_of_status(results, ""), *_of_status(results, "truth_"), *_of_values(results)]
+    frames = [_listed(results, incident, each) for incident in found if incident.marked.any()]
     if not frames:
         return pd.DataFrame(columns=["incident", *_LAST])
     frame = pd.concat(frames, ignore_index=True)
@@ -80,37 +86,76 @@ def _texts(results: xr.Dataset, codes: Any) -> Any:
     return np.where(codes == 0, "", results["text"].values.astype(object)[codes])
 
 
-def _incidents(results: xr.Dataset, prefix: str, each: bool) -> Iterator[pd.DataFrame]:
+class _Incident(NamedTuple):
+    """`message` is a text, or the codes of texts. `events` are counted in the message instead."""
+
+    kind: str
+    marked: xr.DataArray
+    message: str | xr.DataArray = ""
+    events: xr.DataArray | None = None
+
+
+def _of_status(results: xr.Dataset, prefix: str) -> Iterator[_Incident]:
     if f"{prefix}status" not in results:
         return
-    status = results[f"{prefix}status"]
-    blank = xr.zeros_like(status)
-    message, warning = (
-        results.get(prefix + name, blank).transpose(*status.dims) for name in ("message", "warning")
-    )
-    for kind, marked, codes in (
-        ("failed", status == cells.FAILED, message),
-        ("warning", warning != 0, warning),
-        ("not applicable", status == cells.NOT_APPLICABLE, message),
-        ("not run", status == cells.NOT_RUN, blank),
-    ):
-        if not marked.any():
+    status, about = results[f"{prefix}status"], prefix.replace("_", " ")
+    message, warning = (results.get(prefix + name, xr.zeros_like(status)) for name in ("message", "warning"))
+    yield _Incident(f"{about}failed", status == cells.FAILED, message)
+    yield _Incident(f"{about}warning", warning != 0, warning)
+    yield _Incident(f"{about}not applicable", status == cells.NOT_APPLICABLE, message)
+    yield _Incident(f"{about}not run", status == cells.NOT_RUN)
+    yield _Incident(f"{about}note", (status == cells.OK) & (message != 0), message)
+
+
+def _of_values(results: xr.Dataset) -> Iterator[_Incident]:
+    """Of each completed replicate, the first value that is infinite, or missing though others have it."""
+    returned = [str(name) for name in results.data_vars if name not in (*OUTPUTS, *NOTES)]
+    measured = [*OUTPUTS, *([] if cells.is_study(results) else returned)]
+    for prefix, names in (("", measured), ("truth_", ["Err_T", "Err_in"])):
+        if (status := results.get(f"{prefix}status")) is None:
             continue
-        rows = pd.DataFrame(np.argwhere(marked.values), columns=list(status.dims))
-        rows["message"] = codes.values[marked.values]
-        if each or "replicate" not in status.dims:
-            rows["count"] = 1
-        else:
-            groups = rows.groupby([name for name in rows if name != "replicate"], as_index=False)
-            rows = groups.agg(replicate=("replicate", "min"), count=("replicate", "size"))
-        yield _labelled(results, rows, status.dims, f"truth {kind}" if prefix else kind)
+        sound, about = status == cells.OK, prefix.replace("_", " ")
+        for name in (name for name in names if name in results.data_vars):
+            values = results[name]
+            further = set(values.dims) - set(status.dims)
+            if (
+                values.dtype.kind not in "fc"
+                or (further and name not in OUTPUTS)
+                or np.isfinite(values).all()
+            ):
+                continue
+            expected = values.notnull().any({"replicate"} & set(values.dims))
+            if name == "estimate" and (void := tallies.void_cells(results)) is not None:
+                expected = expected | void
+            for kind, marked in (
+                ("missing", values.isnull() & expected),
+                ("infinite", abs(values) == np.inf),
+            ):
+                yield _Incident(about + kind, found := sound & marked.any(further), f"{name} is {kind}")
+                sound = sound & ~found
+    for name in (name for name in tallies.EVENTS if name in results.data_vars):
+        yield _Incident(name.replace("_", " "), results[name] > 0, events=results[name])
 
 
-def _labelled(results: xr.Dataset, rows: pd.DataFrame, dims: Iterable[Any], kind: str) -> pd.DataFrame:
-    """Rows of positions and codes, in words."""
+def _listed(results: xr.Dataset, incident: _Incident, each: bool) -> pd.DataFrame:
+    kind, marked, message, events = incident
+    dims = list(marked.dims)
+
+    def at_marks(values: xr.DataArray) -> Any:
+        return values.transpose(*dims).values[marked.values]
+
+    rows = pd.DataFrame(np.argwhere(marked.values), columns=dims)
+    rows["_code"] = 0 if isinstance(message, str) else at_marks(message)
+    rows["_events"], rows["count"] = 0 if events is None else at_marks(events), 1
+    if not each and "replicate" in dims:
+        groups = rows.groupby([*(dim for dim in dims if dim != "replicate"), "_code"], as_index=False)
+        rows = groups.agg({"replicate": "min", "count": "sum", "_events": "sum"})
     labels = {dim: results[dim].values[rows[dim].to_numpy()] for dim in dims}
     frame = pd.DataFrame({"incident": kind, **labels, "count": rows["count"]})
-    frame["message"] = _texts(results, rows["message"].to_numpy())
+    if events is not None:
+        frame["message"] = [tallies.in_words({str(events.name): total})[0] for total in rows["_events"]]
+    else:
+        frame["message"] = message if isinstance(message, str) else _texts(results, rows["_code"].to_numpy())
     # The whole grid, since `results` may be a selection from it. A joined sweep has none.
     grid = json.loads(results.attrs.get("grid", "null"))
     if grid is None or "replicate" not in labels or not all(dim in results.coords for dim in grid):

@@ -25,17 +25,18 @@ MeasureName = Literal[
 class Measure:
     """`ideal` gives, from the nominal level, the value at which figures draw their reference line.
 
-    `targeted` says that the measure depends on the target.
+    `targeted` says that the measure depends on the target, and `at_level` on the level.
     """
 
     label: str
     compute: Callable[[Sample], MonteCarlo]
     ideal: Callable[[float], float | None] = lambda level: None
     targeted: bool = False
+    at_level: bool = False
 
 
 def _bias(sample: Sample) -> MonteCarlo:
-    return mean_at(lambda truth: sample["estimate"] - truth, sample.truth)
+    return mean_at(lambda truth: sample.on_scale - truth, sample.truth)
 
 
 def _relative_bias(sample: Sample) -> MonteCarlo:
@@ -46,7 +47,7 @@ def _relative_bias(sample: Sample) -> MonteCarlo:
 
 
 def _mse(sample: Sample) -> MonteCarlo:
-    return mean_at(lambda truth: (sample["estimate"] - truth) ** 2, sample.truth)
+    return mean_at(lambda truth: (sample.on_scale - truth) ** 2, sample.truth)
 
 
 def _correlation(sample: Sample) -> MonteCarlo:
@@ -116,19 +117,32 @@ MEASURES: dict[MeasureName, Measure] = {
     "mean_squared_se": Measure("Mean squared SE", lambda s: mean(s["se"] ** 2)),
     "median_squared_se": Measure("Median squared SE", lambda s: median(s["se"] ** 2)),
     "relative_se_error": Measure("Relative error of the SE", _relative_se_error, _zero),
-    "coverage": Measure("Coverage", lambda s: _coverage(s, s.truth), lambda level: level, targeted=True),
+    "coverage": Measure(
+        "Coverage", lambda s: _coverage(s, s.truth), lambda level: level, targeted=True, at_level=True
+    ),
     "bias_eliminated_coverage": Measure(
-        "Bias-eliminated coverage", lambda s: _coverage(s, mean(s["estimate"])), lambda level: level
+        "Bias-eliminated coverage",
+        lambda s: _coverage(s, mean(s["estimate"])),
+        lambda level: level,
+        at_level=True,
     ),
     "miscoverage": Measure(
-        "Miscoverage", lambda s: mean_at(s.misses, s.truth), lambda level: 1 - level, targeted=True
+        "Miscoverage",
+        lambda s: mean_at(s.misses, s.truth),
+        lambda level: 1 - level,
+        targeted=True,
+        at_level=True,
     ),
-    "too_high": Measure("Interval too high", lambda s: mean_at(s.too_high, s.truth), _tail, targeted=True),
-    "too_low": Measure("Interval too low", lambda s: mean_at(s.too_low, s.truth), _tail, targeted=True),
-    "width": Measure("Interval width", lambda s: mean(s.bounds[1] - s.bounds[0])),
-    "power": Measure("Power", lambda s: mean(s.rejects())),
+    "too_high": Measure(
+        "Interval too high", lambda s: mean_at(s.too_high, s.truth), _tail, targeted=True, at_level=True
+    ),
+    "too_low": Measure(
+        "Interval too low", lambda s: mean_at(s.too_low, s.truth), _tail, targeted=True, at_level=True
+    ),
+    "width": Measure("Interval width", lambda s: mean(s.bounds[1] - s.bounds[0]), at_level=True),
+    "power": Measure("Power", lambda s: mean(s.rejects()), at_level=True),
     "rejection": Measure(
-        "Rejection rate", lambda s: _compared(s, mean(s.rejects())), lambda level: 1 - level
+        "Rejection rate", lambda s: _compared(s, mean(s.rejects())), lambda level: 1 - level, at_level=True
     ),
     "true_difference": Measure("True difference", lambda s: _compared(s, expected_error(s.results)), _zero),
 }

@@ -4,6 +4,7 @@ A replicate with a missing value drops out and counts as a failure. One excluded
 """
 
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from scipy.special import ndtri
 
 from simstudy.analysis.cells import shared_coords, spread
 from simstudy.analysis.montecarlo import MonteCarlo, apply
+from simstudy.analysis.tallies import CARRIERS, VOID
 from simstudy.errors import InputError
 
 Where = xr.DataArray | None
@@ -30,7 +32,7 @@ def mean(x: xr.DataArray, where: Where = None) -> MonteCarlo:
     Example:
         >>> x = xr.DataArray([2.0, 4.0, 6.0, np.nan], dims="replicate")
         >>> mean(x)
-        4 (MCSE 1.2, 3 replicates)
+        4 (MCSE 1.2, 3 replicates, 1 lost replicate)
         >>> mean(x, where=x > 3)
         5 (MCSE 1, 2 replicates)
     """
@@ -194,11 +196,27 @@ def _statistic(kernel: Callable[..., tuple[Any, Any, Any]], arrays: list[Any], w
         "_missing": missing,
         "_step": step + np.zeros(size.shape),
     }
+    whole |= _tallies(given, sizes, data, used, eligible)
     parts = {name: (dims, each[..., 0]) for name, each in whole.items()}
     parts |= {"_shift": (list(sizes), shift), "_used": (list(sizes), used)}
     coords = {name: each.variable for name, each in shared_coords(given).items()}
     labelled = next(each for each in given if "replicate" in each.dims)
     return MonteCarlo(xr.Dataset(parts, coords | {"replicate": labelled["replicate"].variable}))
+
+
+def _tallies(given: Any, sizes: dict[Any, int], data: list[Any], used: Any, eligible: Any) -> dict[str, Any]:
+    """Those that are above 0 in some cell. A cell without any value has lost nothing, unless it is void."""
+
+    def carried(key: str) -> Any:
+        values = [np.nan_to_num(spread(each.coords[key], sizes)) for each in given if key in each.coords]
+        return reduce(np.maximum, values, 0)
+
+    counts = {name: _total(events, used) for key, name in CARRIERS.items() if np.any(events := carried(key))}
+    if not used.all():
+        expected = eligible & (used.any(-1, keepdims=True) | (carried(VOID) > 0))
+        counts["lost_replicates"] = (expected & ~used).sum(-1, keepdims=True)
+    counts["infinite_values"] = (reduce(np.logical_or, map(np.isinf, data)) & used).sum(-1, keepdims=True)
+    return {name: each.astype(int) for name, each in counts.items() if each.any()}
 
 
 def _total(x: Any, used: Any) -> Any:

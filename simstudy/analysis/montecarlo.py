@@ -9,7 +9,7 @@ import xarray as xr
 from numpy.lib.mixins import NDArrayOperatorsMixin
 from scipy.special import ndtri, stdtrit
 
-from simstudy.analysis import cells
+from simstudy.analysis import cells, tallies
 from simstudy.errors import InputError
 
 _ORDER = "put the Monte Carlo estimate before a DataArray (-estimate + array), or use MonteCarlo.exact(array)"
@@ -27,7 +27,7 @@ class MonteCarlo(NDArrayOperatorsMixin):
     Args:
         parts: `value`; `_shift` and `_used` per replicate; `_size`, the fewest replicates behind an operand;
             `_missing`, the largest share that one lost; and `_step`, the effect of one event on a proportion.
-            The underscores keep these names apart from users' axes.
+            The underscores keep these names apart from users' axes. Any tallies of `summary` follow.
 
     Example:
         >>> x = xr.DataArray([2.0, 4.0, 6.0], dims="replicate")
@@ -98,13 +98,38 @@ class MonteCarlo(NDArrayOperatorsMixin):
         t = stdtrit(np.clip(self._plain("_size") - 1, 1, 1e9), tail)
         return self._like(np.hypot(t * self.mcse.values, ndtri(tail) ** 2 * self._plain("_step")), "margin")
 
+    def bounds(self, level: float = 0.95) -> tuple[xr.DataArray, xr.DataArray]:
+        """An interval that keeps its level when the replicates are skewed, as squared errors are.
+
+        Args:
+            level: That of the interval.
+
+        Returns:
+            The lower and the upper bound. They lie a `margin` away, or further on the side of the longer
+            tail, by the transformation of Hall (1992). A proportion's lie a `margin` away.
+        """
+        margin, mcse, shift = self.margin(level).values, self.mcse.values, self._per_replicate("_shift")
+        with np.errstate(all="ignore"):
+            skew = -np.sum((shift / mcse[..., None]) ** 3, axis=-1)
+            size, t = np.abs(skew), margin / mcse
+            reach = np.fmax(margin, mcse * 3 / size * (1 - np.cbrt(1 - size * (t + size / 6))))
+        skew = np.where((self._plain("_step") > 0) | (size < 1e-9), 0, skew)
+        below, above = np.where(skew < 0, reach, margin), np.where(skew > 0, reach, margin)
+        return self._like(self.value.values - below, "lower"), self._like(self.value.values + above, "upper")
+
     def summary(self) -> xr.Dataset:
         """The numbers without the replicates.
 
         Returns:
-            A Dataset of `value`, `mcse` and `count`.
+            A Dataset of `value`, `mcse` and `count`, and of the tallies that `summarize` lists, where there
+            are any. A function of several estimates has the largest of their tallies.
         """
-        return xr.Dataset({"value": self.value, "mcse": self.mcse.variable, "count": self.count.variable})
+        numbers = {"value": self.value, "mcse": self.mcse.variable, "count": self.count.variable}
+        counts = {
+            name: self._like(np.nan_to_num(self._plain(name)).astype(int), name)
+            for name in tallies.held(self.parts)
+        }
+        return xr.Dataset(numbers | {name: each.variable for name, each in counts.items() if each.any()})
 
     def sel(self, **labels: Any) -> Self:
         """Choose cells by label, as `pick` does.
@@ -232,7 +257,12 @@ class MonteCarlo(NDArrayOperatorsMixin):
         summary = self.summary().reset_coords(drop=True)
         if self.dims:
             return repr(summary.to_dataframe(self.dims))
-        return f"{self.value.item():.6g} (MCSE {self.mcse.item():.2g}, {self.count.item()} replicates)"
+        facts = [
+            f"MCSE {self.mcse.item():.2g}",
+            f"{self.count.item()} replicates",
+            *tallies.of_cells(summary),
+        ]
+        return f"{self.value.item():.6g} ({', '.join(facts)})"
 
     def _plain(self, name: str) -> Any:
         return self.parts.variables[name].transpose(*self.dims).values
@@ -280,6 +310,8 @@ def apply(function: Callable[..., Any], *operands: Any) -> MonteCarlo:
         "_missing": reduce(np.maximum, (each["_missing"] for each in held)),
         "_step": step,
     }
+    for name in {name: None for part in parts for name in tallies.held(part)}:
+        combined[name] = reduce(np.fmax, (each[name] for each in held if name in each), xr.zeros_like(step))
     replicates = next(
         ({"replicate": part["replicate"].variable} for part in parts if "replicate" in part.dims), {}
     )
@@ -304,7 +336,7 @@ def concat(estimates: Mapping[Any, Any], dim: str) -> MonteCarlo:
         [3.0, 2.0]
     """
     zero = apply(lambda *values: sum(xr.zeros_like(value) for value in values), *estimates.values())
-    coords = zero.parts.coords
+    zero, coords = MonteCarlo(zero.parts.drop_vars(tallies.held(zero.parts))), zero.parts.coords
     entries = [apply(np.add, zero, each).parts for each in estimates.values()]
     entries = [entry.reset_coords(drop=True).assign_coords(coords) for entry in entries]
     joined = xr.concat(entries, dim, data_vars="all", coords="minimal", compat="override", join="exact")

@@ -10,7 +10,7 @@ import xarray as xr
 from scipy.special import ndtri
 
 from simstudy import checks
-from simstudy.analysis import cells
+from simstudy.analysis import cells, tallies
 from simstudy.analysis.cells import Absent
 from simstudy.analysis.moments import exceeds, mean
 from simstudy.analysis.montecarlo import MonteCarlo, apply
@@ -31,6 +31,7 @@ def expected_error(results: xr.Dataset) -> MonteCarlo:
     Returns:
         Err of each model. Its MCSE is 0 where it is exact, and else that of the mean of Err_T.
     """
+    results = tallies.carrying(results.drop_vars("status", errors="ignore"))
     if "Err" not in results:
         return mean(cells.variable(results, "Err_T"))
     stored = results["Err"]
@@ -46,7 +47,8 @@ def expected_error(results: xr.Dataset) -> MonteCarlo:
         unit = mean(xr.DataArray(noise, dims=(*stored.dims, "replicate")))
         estimated = apply(lambda u, centre, gain: stored.variable + (u - centre) * gain, unit, unit.value,
                           results["Err_mcse"] / unit.mcse)  # fmt: skip
-    parts = estimated.parts.where(~exact, MonteCarlo.exact(stored).parts)
+    known = MonteCarlo.exact(stored).parts.assign(dict.fromkeys(tallies.held(estimated.parts), 0))
+    parts = estimated.parts.where(~exact, known)
     return MonteCarlo(parts.assign_coords(estimated.parts.coords))
 
 
@@ -88,8 +90,8 @@ class Sample:
     def __post_init__(self) -> None:
         outputs(self.results)
         stored = self.results.attrs.get("level")
-        asked = (stored or 0.9) if self.level is None else self.level
-        self.level = self.nominal = checks.number("level", asked, above=0, below=1)
+        asked = (stored or 0.95) if self.level is None else self.level
+        self.level = self.nominal = checks.level(asked)
         if cells.is_study(self.results) and "lower" in self.results and stored not in (None, asked):
             raise SettingError("level", asked, f"the study's intervals were computed at level {stored}")
         if self.target is None:
@@ -101,6 +103,7 @@ class Sample:
             checks.choice("reference", self.reference, labels)
         if self.target is not None:
             self._check(self.target)
+        self.results = tallies.carrying(self.results)
         self._columns: dict[str, xr.DataArray] = {}
 
     def __getitem__(self, name: str) -> xr.DataArray:
@@ -115,6 +118,14 @@ class Sample:
         if self.target is None:
             raise Absent("this measure needs a target: a number, a DataArray or the name of a variable")
         return self.named(self.target) if isinstance(self.target, str) else self.target
+
+    @cached_property
+    def on_scale(self) -> xr.DataArray:
+        """The estimates that are on the target's scale: not the scores that only rank models."""
+        ranking = self.results.coords.get("ranks_only")
+        if ranking is None or not (isinstance(self.target, str) and self.target in get_args(TruthName)):
+            return self["estimate"]
+        return self["estimate"].where(ranking != 1)
 
     def named(self, name: str) -> xr.DataArray | MonteCarlo:
         return expected_error(self.results) if name == "Err" else cells.variable(self.results, name)

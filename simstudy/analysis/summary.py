@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 from simstudy import checks
-from simstudy.analysis import cells
+from simstudy.analysis import cells, tallies
 from simstudy.analysis.cells import Absent
 from simstudy.analysis.measures import MEASURES, MeasureName
 from simstudy.analysis.montecarlo import MonteCarlo
@@ -60,7 +60,7 @@ def summarize(
         target: The truth: a variable's name, a number, a DataArray or a `MonteCarlo` estimate. By default it
             is the first of "Err_T", "Err" and "Err_in" that is stored.
         level: That of tests, and of normal intervals for a method with `se` but no bounds. By default it is
-            the study's, or 0.9. A study's stored intervals cannot be read at another level.
+            that of the results, or 0.95. A study's stored intervals cannot be read at another level.
         reference: The method that "relative_precision" compares with.
         complete: Whether to keep only the replicates that every applicable method completed, in each cell and
             model.
@@ -69,20 +69,19 @@ def summarize(
 
     Returns:
         `value`, `mcse` and `count` along `measure`, for each cell, model and method. A measure whose inputs
-        are absent is NaN, with a count of 0.
+        are absent is NaN, with a count of 0. The coordinates `level` and `target` say what was used.
+        Where there are any, `lost_replicates`, `infinite_values`, `undefined_splits`, `floored_predictions`
+        and `floored_test_predictions` count those behind each number, over all its replicates.
 
     Example:
         >>> results = xr.Dataset({"estimate": ("replicate", [2.0, 4.0, 6.0])})
         >>> ss.tidy(summarize(results, target=3, measures=["mean", "bias"])).round(2)
-          measure  value  mcse  count
-        0    mean    4.0  1.15      3
-        1    bias    1.0  1.15      3
+          measure  level  target  value  mcse  count
+        0    mean   0.95       3    4.0  1.15      3
+        1    bias   0.95       3    1.0  1.15      3
     """
     sample = Sample(results, target, level, reference, complete, null)
-    summary = _in_blocks(sample, _names(sample, measures))
-    summary.attrs = {"level": sample.nominal}
-    if isinstance(sample.target, str | int | float):
-        summary.attrs["target"] = sample.target
+    summary = _described(_in_blocks(sample, _names(sample, measures)), sample)
     if _has_comparisons(results) and "estimand" in results.coords:
         about = results["estimand"].variable
         nulls = [f"{each} difference = 0" if each else "" for each in about.values.ravel()]
@@ -117,8 +116,8 @@ def contrast(
         >>> results = xr.Dataset({"estimate": (("procedure", "replicate"), estimates)})
         >>> results = results.assign_coords(procedure=["loo", "cv2"])
         >>> ss.tidy(contrast(results, "loo", target=4, measures="bias")).round(2)
-          procedure measure  value  mcse  count
-        0       cv2    bias    1.5   0.5      3
+          procedure measure  level  target  value  mcse  count
+        0       cv2    bias   0.95       4    1.5   0.5      3
     """
     labels = cells.coordinate(results, dim).values.ravel().tolist()
     checks.choice("reference", reference, labels)
@@ -135,7 +134,24 @@ def contrast(
             paired = {name: x.where(_in_both(x, dim)) if dim in x.dims else x for name, x in columns.items()}
             pair = replace(pair, results=pair.results.assign(paired))
         differences.append(_in_blocks(pair, names, dim))
-    return xr.concat(differences, dim, data_vars="all", coords="minimal", compat="override", join="exact")
+    return _described(joined(differences, dim), whole)
+
+
+def _described(summary: xr.Dataset, sample: Sample) -> xr.Dataset:
+    """With its level and target as attributes, and as coordinates unless the grid has those names."""
+    summary.attrs = {"level": sample.nominal}
+    if isinstance(target := sample.target, xr.DataArray | MonteCarlo):
+        target = str(target.name or "as given") if isinstance(target, xr.DataArray) else "as given"
+    summary.attrs |= {} if target is None else {"target": target}
+    return summary.assign_coords({name: x for name, x in summary.attrs.items() if name not in summary.coords})
+
+
+def joined(summaries: list[xr.Dataset], dim: str) -> xr.Dataset:
+    names = list(tallies.largest(summaries))
+    filled = [
+        x.assign({name: xr.zeros_like(x["count"]) for name in names if name not in x}) for x in summaries
+    ]
+    return xr.concat(filled, dim, data_vars="all", coords="minimal", compat="override", join="exact")
 
 
 def _in_both(column: xr.DataArray, dim: str) -> xr.DataArray:
@@ -178,7 +194,7 @@ def _in_blocks(sample: Sample, names: list[MeasureName], between: str | None = N
         step = max(1, free[dim] * _BLOCK // column.size)
         starts = range(0, free[dim], step)
         blocks = [_in_blocks(_part(sample, dim, slice(at, at + step)), names, between) for at in starts]
-        return xr.concat(blocks, dim, data_vars="all", coords="minimal", compat="override", join="exact")
+        return joined(blocks, dim)
     # Every measure runs along the replicates, so they are made contiguous once.
     ordered = {
         name: sample.results[name].variable.transpose(..., "replicate") for name in outputs(sample.results)
@@ -186,10 +202,10 @@ def _in_blocks(sample: Sample, names: list[MeasureName], between: str | None = N
     ordered = {name: each.copy(deep=False, data=np.ascontiguousarray(each)) for name, each in ordered.items()}
     sample = replace(sample, results=sample.results.assign(ordered))
     frame = xr.full_like(column.isel(replicate=0, drop=True), np.nan, dtype=float)
+    frame = frame.drop_vars(tallies.COORDINATES, errors="ignore")
     rows = [_row(sample, name, frame, between) for name in names]
     rows = list(xr.broadcast(*rows)) if len({frozenset(row.dims) for row in rows}) > 1 else rows
-    summary = xr.concat(rows, "measure", data_vars="all", coords="minimal", compat="override", join="exact")
-    return summary.assign_coords(measure=names).transpose(..., "measure")
+    return joined(rows, "measure").assign_coords(measure=names).transpose(..., "measure")
 
 
 def _row(sample: Sample, name: MeasureName, frame: xr.DataArray, between: str | None) -> xr.Dataset:
@@ -200,5 +216,9 @@ def _row(sample: Sample, name: MeasureName, frame: xr.DataArray, between: str | 
     if between is not None:
         first, second = (estimate.parts.isel({between: i}, drop=True, missing_dims="ignore") for i in (0, 1))
         estimate, frame = MonteCarlo(first) - MonteCarlo(second), frame.isel({between: [0]})
-    row = estimate.summary().reset_coords(drop=True).reindex_like(frame, fill_value={"count": 0})
+    row = (
+        estimate.summary()
+        .reset_coords(drop=True)
+        .reindex_like(frame, fill_value=dict.fromkeys(("count", *tallies.TALLIES), 0))
+    )
     return row.broadcast_like(frame).assign_coords(frame.coords)

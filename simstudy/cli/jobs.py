@@ -1,12 +1,10 @@
 """Turns a resolved config into the arguments of `Study`, `Simulation` or `assess`."""
 
-import functools
 import inspect
 from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
 import simstudy
-from simstudy import checks
 from simstudy.cli import targets, trees
 from simstudy.cli.command import OPTIONS, Command
 from simstudy.cli.composing import Config
@@ -37,7 +35,7 @@ def complete(command: Command) -> Config:
         of_data = ["X", "y", "groups", "time", "sample_weight", "event", *OF_THE_RESPONSE]
         return _with_defaults(config, simstudy.assess, "action=assess", ["data"], of_data)
     if "function" in config:
-        return _with_defaults(config, simstudy.Simulation, "an experiment with `function`", ["level"])
+        return _with_defaults(config, simstudy.Simulation, "an experiment with `function`")
     # Scenarios may bring all the components, and a study of the truths alone has no methods.
     optional = ("dgp", "estimators", "methods") if config.get("scenarios") else ("methods",)
     return _with_defaults(config, simstudy.Study, "an experiment", optional=optional)
@@ -101,31 +99,19 @@ def _fill_from_grid(tree: Any, config: Config) -> None:
 
 
 def _simulation(config: Config) -> "Job":
-    level = config.pop("level", None)
     settings = {key: targets.build(key, node, function=key == "analyses") for key, node in config.items()}
     analyses = settings["analyses"]
     if not isinstance(analyses, dict | None):
         raise SettingError("analyses", config["analyses"], "must map a name of your choice to each function")
-    settings["function"] = _at_level("function", settings["function"], level)
     if analyses:
-        kept = {name: each for name, each in analyses.items() if each is not None}
-        settings["analyses"] = {
-            str(name): _at_level(f"analyses.{name}", f, level) for name, f in kept.items()
-        }
+        settings["analyses"] = {str(name): each for name, each in analyses.items() if each is not None}
+    named = {f"analyses.{name}": each for name, each in (settings["analyses"] or {}).items()}
+    for key, function in ({"function": settings["function"]} | named).items():
+        if not callable(function):
+            raise SettingError(
+                key, function, "must be the dotted name of a function, such as my_module.generate"
+            )
     return simstudy.Simulation(**settings)
-
-
-def _at_level(key: str, function: Any, level: Any) -> Any:
-    """The experiment's `level` goes to every function that takes one, and has not been given its own."""
-    if not callable(function):
-        raise SettingError(key, function, "must be the dotted name of a function, such as my_module.generate")
-    if level is None:
-        return function
-    checks.number("level", level, above=0, below=1)
-    takes_it = "level" in inspect.signature(function).parameters and "level" not in getattr(
-        function, "keywords", ()
-    )
-    return functools.partial(function, level=level) if takes_it else function
 
 
 def _require_target(key: str, node: Any) -> None:

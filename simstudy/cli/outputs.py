@@ -29,8 +29,6 @@ def attributes(command: Command) -> dict[str, Any]:
         attrs["experiment"] = command.file.stem
     if command.description:
         attrs["description"] = command.description
-    if "function" in command.config and command.config.get("level") is not None:
-        attrs["level"] = command.config["level"]
     return attrs
 
 

@@ -1,6 +1,7 @@
 """An estimator, and the solver that binds it to one data set and answers for whole batches of splits."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, Literal
 
@@ -15,7 +16,7 @@ from simstudy.losses import Loss, Output
 from simstudy.settings import Component
 from simstudy.streams import Stream
 
-#: Predictions kept for other losses and methods. Past this many bytes they are computed again.
+#: Predictions and fits kept for other losses and methods. Past this many bytes they are computed again.
 MEMORY = 2**28
 
 Flexibility = Mapping[str, Literal["rises", "falls"]]
@@ -138,6 +139,7 @@ class Solver:
         self.estimator, self.data, self.context = estimator, data, context
         self._full: Fit | None = None
         self._known: dict[tuple[object, ...], Result | Exception] = {}
+        self._fits: dict[tuple[bytes, ...], list[Fit]] = {}
         self._room = MEMORY
 
     def fit_all(self) -> Fit:
@@ -163,6 +165,19 @@ class Solver:
         fit = self.estimator.train(data, self.context)
         fit.data = data
         return fit
+
+    def fits(self, splits: SplitBatch, keep: bool = False) -> Iterator[Fit]:
+        """Each split's own fit. With `keep`, and room for them, later calls get these again."""
+        content = splits.content() if keep or self._fits else ()
+        if content not in self._fits:
+            fits = (self.fit(self.training_set(splits, split)) for split in range(len(splits)))
+            if not keep:
+                return fits
+            # A fit holds its training set, and a model of unknown size.
+            if (size := len(splits) * (8 * math.prod(self.data.table.shape) + 2**21)) > self._room:
+                return fits
+            self._fits[content], self._room = list(fits), self._room - size
+        return iter(self._fits[content])
 
     def training_set(self, splits: SplitBatch, split: int) -> Data:
         rows = splits.train(split)
@@ -226,8 +241,7 @@ class Solver:
         errors: dict[Output, Result | Exception] = {}
         pieces: dict[Output, list[Array]] = {output: [] for output in outputs}
         incidents = NONE
-        for split in range(len(splits)):
-            fit = self.fit(self.training_set(splits, split))
+        for split, fit in enumerate(self.fits(splits)):
             test = self.data.take(splits.test[splits.span(split)])
             for output in list(pieces):
                 try:

@@ -32,6 +32,7 @@ class Method(Component):
         takes_differences: Whether it compares two models from their paired losses, and not by subtracting
             their estimates.
         holds_out_once: Whether it makes a single split, which `split` gives.
+        gives_split_error: Whether it asks `Problem.split_error`, so that its results depend on `test_size`.
 
     Example:
         >>> class FirstHalf(Method):
@@ -40,8 +41,8 @@ class Method(Component):
         ...         return {"estimate": problem.scores([np.array_split(rows, 2)])[:, 0]}
     """
 
-    estimand = "Err"
-    takes_differences, holds_out_once = True, False
+    estimand, revision = "Err", 2
+    takes_differences, holds_out_once, gives_split_error = True, False, False
 
     def estimate(self, problem: Problem, rng: np.random.Generator) -> Values:
         """`estimate`, and perhaps `se`, `lower`, `upper` and other names, each with one value per model.

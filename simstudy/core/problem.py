@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from simstudy.core.data import Array
 from simstudy.core.estimator import Estimator, Solver
 from simstudy.core.fit import Fit
-from simstudy.core.result import NONE, Incidents, undefined
+from simstudy.core.result import NONE, Incidents, Status, undefined
 from simstudy.core.result import Values as Values
 from simstudy.core.splits import SplitBatch, chunk_size
 from simstudy.core.truth import Truth
@@ -31,14 +31,18 @@ _ALL = slice(None)
 class Reporting:
     """What the study wants from every method."""
 
-    level: float = 0.9
+    level: float = 0.95
     keep: tuple[str, ...] = ()
-    #: Whether to record the true error of a split's own fit.
-    split_error: bool = False
+    #: The names of the truths that the study stores.
+    truths: tuple[str, ...] = ()
     z: float = field(init=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "z", NormalDist().inv_cdf(0.5 + self.level / 2))
+
+    def wants_split_error(self, once: bool) -> bool:
+        """A single split's costs no more than Err_T, and so comes with it."""
+        return "split_error" in self.truths or (once and "Err_T" in self.truths)
 
 
 class Problem:
@@ -130,8 +134,7 @@ class Problem:
         if self._used_fit and self._solver.full.incidents is not NONE:
             found += self._solver.full.incidents
         for problem, places in self.members:
-            reasons = problem.incidents.reasons
-            found += Incidents({first + at: reasons[x] for at, x in enumerate(places) if x in reasons})
+            found += problem.incidents.moved(places, first, self.models)
             first += 0 if self.paired else len(places)
         return found
 
@@ -139,7 +142,8 @@ class Problem:
         """Put a question to each estimator's own problem, and join the answers along their axis of models."""
         if not self.members:
             return answer(self)
-        answers = [answer(problem).take(places, axis) for problem, places in self.members]
+        whole = {problem: answer(problem) for problem in dict(self.members)}
+        answers = [whole[problem].take(places, axis) for problem, places in self.members]
         return np.asarray(answers[0] - answers[1]) if self.paired else np.concatenate(answers, axis)
 
     def predictions(self, splits: Splits, output: Output | None = None) -> Array:
@@ -189,7 +193,7 @@ class Problem:
 
     def apparent(self) -> Array:
         """For each model, the mean loss or the metric of `fitted`."""
-        return self.each(lambda problem: problem._score(_ALL, problem.fitted()))
+        return self.each(lambda problem: problem._score(_ALL, problem._counted(_ALL, problem.fitted())))
 
     def refitted(self, responses: Array) -> Array:
         """`fitted` after refitting to each row of `responses`: models by responses by rows."""
@@ -207,13 +211,21 @@ class Problem:
 
     def fit_to(self, splits: SplitBatch) -> Fit:
         """The fit to the training rows of the first split."""
-        return self.solver.fit(self.solver.training_set(next(self.batches(splits)), 0))
+        return next(self.solver.fits(next(self.batches(splits))))
 
-    def split_error(self, splits: SplitBatch) -> Array | None:
-        """The true error of the first split's own fit, where the study wants it and knows the truth."""
-        if (truth := self.truth) is None or not self.reporting.split_error:
-            return None
-        return self.each(lambda problem: truth.error(problem.fit_to(splits), self.loss, problem.output)[0])
+    def split_error(self, splits: SplitBatch) -> Values:
+        """`split_error`, the mean true error of the splits' own fits, if the study stores that.
+
+        Each counts as often as it tests rows. Ask before the losses, which then come from the same fits.
+        """
+        if (truth := self.truth) is None or not self.reporting.wants_split_error(len(splits) == 1):
+            return {}
+        try:
+            error = self.each(partial(Problem._split_error, splits=next(self.batches(splits)), truth=truth))
+        except Exception as failure:  # the estimate stands without its truth
+            error, text = np.full(self.models, np.nan), f"no split_error: {failure}"
+            self._incidents += undefined(np.isnan(error), text, Status.OK)
+        return {"split_error": error}
 
     def fit_other(self, estimator: Estimator) -> Fit:
         """Another estimator's fit to all rows, whose output "mean" is defined."""
@@ -259,7 +271,20 @@ class Problem:
         result = self._solver.predict(splits, output or self.output)
         if result.incidents is not NONE:
             self._incidents += result.incidents
+        if self.loss.floors and output is None:
+            return self._counted(splits.test, result.values)
         return result.values  # type: ignore[no-any-return]
+
+    def _counted(self, rows: Rows, predictions: Array) -> Array:
+        if self.loss.floors and self.output != "density":
+            floored = self.loss.floored(self.data.y[rows], predictions)
+            self._incidents += Incidents(counts={"floored_predictions": floored})
+        return predictions
+
+    def _split_error(self, splits: SplitBatch, truth: Truth) -> Array:
+        fits, share = self._solver.fits(splits, keep=True), partial(truth.shared_error, len(splits))
+        errors = [share(split, fit, self.loss, self.output) for split, fit in enumerate(fits)]
+        return np.asarray(splits.sizes / len(splits.test) @ errors)
 
     def _losses(self, splits: SplitBatch) -> Array:
         return self.loss_of(self.data.y[splits.test], self._predict(splits), splits.test)

@@ -1,6 +1,6 @@
 """What a fit, a solver or a method returns: values, and what befell each model on the way."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, NamedTuple
@@ -32,14 +32,21 @@ class Incidents:
     counts: Mapping[str, Any] = field(default_factory=dict)
 
     def __add__(self, other: "Incidents") -> "Incidents":
-        """A model keeps its first reason, and counts add up."""
+        """A model keeps its first reason, unless that is a mere note. Counts add up."""
         if self is NONE or other is NONE:
             return other if self is NONE else self
         counts = {
             name: self.counts.get(name, 0) + other.counts.get(name, 0)
             for name in {**self.counts, **other.counts}
         }
-        return Incidents({**other.reasons, **self.reasons}, counts)
+        grave = {model: reason for model, reason in self.reasons.items() if reason.status != Status.OK}
+        return Incidents({**self.reasons, **other.reasons, **grave}, counts)
+
+    def moved(self, places: Sequence[int], first: int, models: int) -> "Incidents":
+        """Those of the models at `places`, which stand from `first` on in a list of `models`."""
+        reasons = {first + at: self.reasons[x] for at, x in enumerate(places) if x in self.reasons}
+        margins = first, models - first - len(places)
+        return Incidents(reasons, {name: np.pad(x[list(places)], margins) for name, x in self.counts.items()})
 
     def uncounted(self) -> "Incidents":
         return Incidents(self.reasons) if self.reasons else NONE

@@ -19,6 +19,8 @@ from simstudy.streams import Stream
 Measured = tuple[Array, Array]
 
 _BATCHES = 10
+#: The fewest rows in a share of the test sample.
+_SHARE = 500
 
 
 class Truth:
@@ -30,6 +32,8 @@ class Truth:
         self, dgp: DGP, data: Data, streams: Callable[[str], Stream], replicate: int, size: int
     ) -> None:
         self.dgp, self.data, self.streams, self.replicate, self.size = dgp, data, streams, replicate, size
+        #: By a fit's id and a loss, how many of the test sample's predictions were floored.
+        self.floored: dict[tuple[int, Loss], Array] = {}
 
     def rng(self, purpose: str) -> np.random.Generator:
         return self.streams(purpose).at(self.replicate)
@@ -62,6 +66,18 @@ class Truth:
             return self.measure(self.test_values(fit, loss, output), loss)
         return exact, exact - exact
 
+    def shared_error(self, count: int, index: int, fit: Fit, loss: Loss, output: Output) -> Array:
+        """Err_T of one of `count` fits whose errors are averaged. They share out any test sample."""
+        if (exact := self.exact_error(fit, loss, output)) is not None:
+            return exact
+        (sample, law), whole = self.test, self.dgp.without_replacement or self.dgp.population() is not None
+        if not whole and (count := min(count, len(sample) // _SHARE)) > 1:
+            sample = sample.take(np.array_split(np.arange(len(sample)), count)[index % count])
+            law = self.dgp.conditional(sample)
+        if isinstance(loss, Metric):
+            return loss.at(sample).score(sample.y, fit.output(sample, output))
+        return np.asarray(expected_losses(fit, loss, output, sample, law)[0].mean(axis=1))
+
     def exact_error(self, fit: Fit, loss: Loss, output: Output) -> Array | None:
         if output != "density":
             return self.dgp.true_error(fit, loss, self.data)
@@ -71,9 +87,13 @@ class Truth:
     def test_values(self, fit: Fit, loss: Loss, output: Output) -> Array:
         """Expected losses by test row; for a metric, its value on the whole sample and then on each batch."""
         sample, law = self.test
-        if not isinstance(loss, Metric):
+        if output == "density":
             return expected_losses(fit, loss, output, sample, law)[0]
         predictions = fit.output(sample, output)
+        if loss.floors:
+            self.floored[id(fit), loss] = loss.floored(sample.y, predictions)
+        if not isinstance(loss, Metric):
+            return _expected(loss, predictions, sample, law)[0]
         edges = np.linspace(0, len(sample), _BATCHES + 1).astype(int)
         parts = (
             [slice(None), *map(slice, edges[:-1], edges[1:])] if len(sample) >= _BATCHES else [slice(None)]
@@ -99,7 +119,11 @@ def expected_losses(fit: Fit, loss: Loss, output: Output, data: Data, law: Law |
         if squared is None:
             return -fit.output(data, output), False
         return data.response.normal_log_loss(squared, fit.variance[:, None]), True
-    predictions, loss = fit.output(data, output), loss.at(data)
+    return _expected(loss, fit.output(data, output), data, law)
+
+
+def _expected(loss: Loss, predictions: Array, data: Data, law: Law | None) -> tuple[Array, bool]:
+    loss = loss.at(data)
     expected = None if law is None else law.expected(loss, predictions)
     return (loss(data.y, predictions), False) if expected is None else (expected, True)
 

@@ -42,6 +42,9 @@ class Job(ABC):
         """Add what is derived from the assembled replicates."""
         return results
 
+    def check_attrs(self, attrs: Mapping[str, Any]) -> None:  # noqa: B027
+        """Refuse attributes that would misdescribe the results."""
+
     def run(
         self,
         n_jobs: int | None = None,
@@ -100,6 +103,7 @@ class Job(ABC):
             claim([options.output / folder.REQUEST], folder.is_request)
         if options.output and options.collect:
             claim([options.output / folder.RESULTS], netcdf.is_ours)
+        self.check_attrs(attrs or {})
         cells = self.cells(self.seed)
         frame = described(self.frame(), cells, self.seed, dict(attrs or {}))
         run = execute(frame, self.replicates, cells, options)

@@ -6,6 +6,15 @@ from simstudy.core.data import Array, Data
 from simstudy.errors import NotApplicable
 
 
+def curve_variance(data: Data) -> float:
+    """The default of the smoothers. With several inputs even the nearest row is too far for it."""
+    if np.count_nonzero((data.X[:1] != data.X).any(axis=0)) > 1:
+        raise NotApplicable(
+            "with several inputs, differences between neighbours overstate the noise variance: set sigma2"
+        )
+    return difference_variance(data)
+
+
 def difference_variance(data: Data) -> float:
     """An estimate of sigma^2 that fits no model, for independent noise of constant variance.
 

@@ -38,12 +38,14 @@ class Loss(Component):
         better: "lower", "higher" or the ideal value; None if that is not known.
         takes_density: Whether a response of numbers is scored by its log density.
         columns_used: The columns of `Data` that it uses.
+        nonnegative: Whether it is never below 0, but for a log density.
+        floors: Whether it keeps probabilities away from 0 and 1. `floored` then counts those that it moves.
     """
 
     name: str
     needs: Output | None = "prediction"
     better: Better = "lower"
-    takes_density, pointwise = False, True
+    takes_density, pointwise, nonnegative, floors = False, True, False, False
     columns_used: Sequence[str] = ()
 
     @property
@@ -52,6 +54,10 @@ class Loss(Component):
 
     def __call__(self, y: Array, predictions: Array) -> Array:
         """From the response and predictions (models by rows), one loss per model and row."""
+        raise NotImplementedError
+
+    def floored(self, y: Array, predictions: Array) -> Array:
+        """For each model, the number of predictions whose loss the floor decides."""
         raise NotImplementedError
 
     def at(self, data: "Data", rows: Any = slice(None)) -> Self:
@@ -77,6 +83,8 @@ class QLoss(Loss):
     dq: Callable[[Array], Array]
     name: str = "q_loss"
     needs: Literal["mean", "probability", "label"] = "mean"
+
+    nonnegative = True
 
     def __post_init__(self) -> None:
         checks.choice("needs", self.needs, ("mean", "probability", "label"))
@@ -114,7 +122,7 @@ class ZeroOne(QLoss):
 class Log(QLoss):
     """Cross-entropy, with probabilities kept within machine precision of 0 and 1."""
 
-    takes_density = True
+    takes_density = floors = True
 
     def __init__(self) -> None:
         super().__init__(
@@ -125,13 +133,14 @@ class Log(QLoss):
         )
 
     def __call__(self, y: Array, predictions: Array) -> Array:
-        if predictions.ndim == 3:
-            return -_log((predictions * (y[:, None] == np.arange(predictions.shape[2]))).sum(axis=2))
-        return -_log(predictions * (y == 1) + (1 - predictions) * (y == 0))
+        return -_log(_of_true_class(y, predictions))
+
+    def floored(self, y: Array, predictions: Array) -> Array:
+        return np.asarray((_of_true_class(y, predictions) < _EPSILON).sum(axis=1))
 
 
 class Absolute(Loss):
-    name, needs = "absolute", "mean"
+    name, needs, nonnegative = "absolute", "mean", True
 
     def __call__(self, y: Array, predictions: Array) -> Array:
         return np.asarray(np.abs(predictions - y))
@@ -236,6 +245,20 @@ class Metric(_OfFunction):
         )
 
 
+class _OfLogOdds(Metric):
+    floors = True
+
+    def floored(self, y: Array, predictions: Array) -> Array:
+        extreme = np.minimum(predictions, 1 - predictions) < _EPSILON
+        return np.asarray(extreme.reshape(len(extreme), -1).sum(axis=1))
+
+
+def _of_true_class(y: Array, probabilities: Array) -> Array:
+    if probabilities.ndim == 3:
+        return np.asarray((probabilities * (y[:, None] == np.arange(probabilities.shape[2]))).sum(axis=2))
+    return np.asarray(probabilities * (y == 1) + (1 - probabilities) * (y == 0))
+
+
 def _log(probability: Array) -> Array:
     return np.asarray(np.log(np.maximum(probability, _EPSILON)))
 
@@ -259,8 +282,8 @@ BUILT_IN: dict[str, Loss] = {
     for loss in (
         *(SQUARED, ABSOLUTE, ZERO_ONE, LOG, BRIER),
         Metric(metrics.auc, "score", "higher"),
-        Metric(metrics.calibration_slope, "probability", 1),
-        Metric(metrics.calibration_intercept, "probability", 0),
+        _OfLogOdds(metrics.calibration_slope, "probability", 1),
+        _OfLogOdds(metrics.calibration_intercept, "probability", 0),
         Metric(metrics.r2, "mean", "higher"),
     )
 }

@@ -13,6 +13,7 @@ from simstudy.core.problem import Problem, Values
 from simstudy.core.splits import SplitBatch, chunk_size
 from simstudy.errors import NotApplicable, SettingError
 from simstudy.losses import Absolute, Squared
+from simstudy.methods.shared.intervals import MeanInterval
 from simstudy.methods.shared.pooling import RowMeans, over_splits
 from simstudy.methods.shared.units import Resampling, Units
 
@@ -23,6 +24,7 @@ BootstrapKind = Literal["naive", "optimism", "loo", ".632", ".632+"]
 class Bootstrap(Resampling):
     """Refit to resamples drawn with replacement. All kinds with equal `resamples` share one set of fits.
 
+    "loo" has a standard error by the delta method, which ".632+" rescales; the other kinds have no interval.
     Cost: `resamples` fits.
     Source: Efron and Tibshirani, "Improvements on cross-validation: the .632+ bootstrap method".
 
@@ -31,7 +33,7 @@ class Bootstrap(Resampling):
             "naive" is the mean score of the fits on the original rows, and is biased down.
             "optimism" is Harrell's correction: the apparent error, plus the mean gap between a fit's scores
             on the original rows and on its own resample.
-            "loo" is Err1, each row's mean loss over the resamples that omit it. Only it has an interval.
+            "loo" is Err1, each row's mean loss over the resamples that omit it.
             ".632" is 0.368 apparent + 0.632 Err1.
             ".632+" moves on towards Err1 as the fit overfits more.
         resamples: Their number B, or a B by n array of row indices.
@@ -82,26 +84,28 @@ class Bootstrap(Resampling):
         units = Units.of(problem.data, self.unit)
         batches = self._batches(problem.n, units, rng)
         if self.kind == "naive":
-            return over_splits(problem, np.hstack([problem.scores(batch) for batch in batches]), spread=False)
+            return over_splits(problem, np.hstack([problem.scores(batch) for batch in batches]))
         if self.kind == "optimism":
             scores = [
                 problem.weighted_scores(each, [np.ones_like(each.test), _counts(each)]) for each in batches
             ]
             on_all, on_own = np.concatenate(scores, axis=2)
-            return over_splits(problem, problem.apparent()[:, None] + on_all - on_own, spread=False)
+            return over_splits(problem, problem.apparent()[:, None] + on_all - on_own)
         values = self._out_of_bag(problem, batches, units)
-        if self.kind == "loo":
-            return values
-        apparent, err1 = problem.apparent(), values["estimate"]
-        estimate = 0.368 * apparent + 0.632 * err1
+        estimate, se = (err1 := values["estimate"]), values.pop("se", None)
+        if self.kind != "loo":
+            estimate = 0.368 * (apparent := problem.apparent()) + 0.632 * err1
         if self.kind == ".632+":
             gamma = no_information_error(problem)
             overfit = np.maximum(np.minimum(err1, gamma) - apparent, 0)
             rate = np.divide(overfit, gamma - apparent, out=np.zeros(len(overfit)), where=overfit > 0)
             estimate = estimate + overfit * 0.368 * 0.632 * rate / (1 - 0.368 * rate)
-        return {"estimate": estimate} | {
-            name: values[name] for name in ["undefined_splits"] if name in values
-        }
+            if se is not None and problem.loss.nonnegative and problem.output != "density":
+                se = se * np.divide(estimate, err1, out=np.ones(len(se)), where=err1 > 0)
+        if se is None or self.kind == ".632":
+            return values | {"estimate": estimate}
+        df = None if units.codes is None else units.count - 1
+        return MeanInterval(units.codes).around(problem, np.arange(problem.n), estimate, se, df)
 
     def _batches(self, n: int, units: Units, rng: np.random.Generator) -> Iterator[SplitBatch]:
         """Every fit is tested on all rows, whatever the kind, so that the kinds can share their fits."""
@@ -120,18 +124,41 @@ class Bootstrap(Resampling):
     def _out_of_bag(self, problem: Problem, batches: Iterator[SplitBatch], units: Units) -> Values:
         if not problem.pointwise and self.aggregate == "pooled":
             score = problem.pooled_score([_omitted(batch) for batch in batches])
-            return over_splits(problem, score[:, None], spread=False)
+            return over_splits(problem, score[:, None])
         if not problem.pointwise or self.aggregate == "per_split":
             scores = np.hstack(
                 [problem.weighted_scores(batch, [_counts(batch) == 0])[0] for batch in batches]
             )
-            return over_splits(problem, scores, spread=False)
-        by_row = RowMeans(problem.n)
-        for batch in batches:
-            by_row.add(batch.test, problem.losses(batch), (_counts(batch) == 0).astype(float))
-        if not by_row.counts.any():
-            raise NotApplicable("no resample omits any row")
-        return by_row.interval(problem, units.codes)
+            return over_splits(problem, scores)
+        return _err1(problem, batches, units)
+
+
+def _err1(problem: Problem, batches: Iterator[SplitBatch], units: Units) -> Values:
+    """Err1, and its standard error from its derivatives by each unit's weight (the source's equation 40)."""
+    n, by_row = problem.n, RowMeans(problem.n)
+    resamples, drawn, omitted_loss, products = 0, np.zeros(n), np.zeros(1), np.zeros(1)
+    for batch in batches:
+        counts, losses = batch.training_counts().astype(float), problem.losses(batch)
+        omitted = (counts == 0).astype(float)
+        by_row.add(batch.test, losses, omitted.ravel())
+        means = np.einsum("mbi,bi->mb", losses.reshape(-1, *counts.shape), omitted) / n
+        resamples, drawn = resamples + len(counts), drawn + counts.sum(axis=0)
+        omitted_loss, products = omitted_loss + means.sum(axis=1), products + means @ counts
+    rows = np.flatnonzero(by_row.counts)
+    if not len(rows):
+        raise NotApplicable("no resample omits any row")
+    errors = by_row.means()[:, rows]
+    err1 = errors.mean(axis=1, keepdims=True)
+    codes = (
+        np.arange(len(rows)) if units.codes is None else np.unique(units.codes[rows], return_inverse=True)[1]
+    )
+    sizes, spare = np.bincount(codes), max(units.count - 1, 1)
+    covariances = (products - omitted_loss[:, None] * drawn / resamples)[:, rows] / by_row.counts[rows]
+    shares = (2 + 1 / spare) * (errors - err1) / n + covariances / sizes[codes]
+    influence = np.array([np.bincount(codes, each) for each in shares])
+    # Drawing a large group leaves fewer rows out, which changes no mean over the rows left out.
+    influence += err1 * (sizes - n / units.count) / n * units.count / spare
+    return {"estimate": err1[:, 0], "se": np.sqrt(np.square(influence).sum(axis=1))}
 
 
 def no_information_error(problem: Problem) -> Array:

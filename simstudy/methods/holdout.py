@@ -10,6 +10,7 @@ from simstudy.core.data import Data
 from simstudy.core.method import Aggregate, Unit
 from simstudy.core.problem import Problem, Values
 from simstudy.core.splits import SplitBatch
+from simstudy.methods.shared.intervals import IntervalName, MeanInterval
 from simstudy.methods.shared.pooling import held_out_once
 from simstudy.methods.shared.units import Resampling, Units, tested_count
 
@@ -26,14 +27,17 @@ class HoldOut(Resampling):
         stratify: Whether to spread the values of the response evenly over the two sets.
         unit: "row", or "group" to keep the rows of a group together.
         aggregate: "pooled", "per_split" or None. With a single split it changes nothing.
+        interval: "wald" gives estimate +- z se under 0-1 loss too, in place of Wilson's interval.
     """
 
     test_fraction: float = 0.2
     stratify: bool = False
     unit: Unit = "row"
     aggregate: Aggregate = None
+    interval: IntervalName = None
 
-    estimand, holds_out_once = "Err_T", True
+    estimand = "Err_T"
+    holds_out_once = gives_split_error = True
 
     def __post_init__(self) -> None:
         checks.number("test_fraction", self.test_fraction, above=0, below=1)
@@ -56,6 +60,6 @@ class HoldOut(Resampling):
 
     def estimate(self, problem: Problem, rng: np.random.Generator) -> Values:
         split = self.split(problem.data, rng)
-        values = held_out_once(problem, split, Units.of(problem.data, self.unit).codes, None)
-        error = problem.split_error(split)
-        return values if error is None else values | {"split_error": error}
+        truth = problem.split_error(split)
+        spread = MeanInterval(Units.of(problem.data, self.unit).codes, self.interval)
+        return held_out_once(problem, split, spread, None) | truth

@@ -12,7 +12,8 @@ from simstudy.core.method import Aggregate, Unit
 from simstudy.core.problem import Problem, Values
 from simstudy.core.splits import SplitBatch, chunk_size
 from simstudy.errors import NotApplicable
-from simstudy.methods.shared.pooling import held_out, held_out_once, interval, over_splits
+from simstudy.methods.shared.intervals import IntervalName, MeanInterval
+from simstudy.methods.shared.pooling import held_out, held_out_once, over_splits
 from simstudy.methods.shared.units import Resampling, Units
 
 
@@ -20,7 +21,8 @@ from simstudy.methods.shared.units import Resampling, Units
 class KFold(Resampling):
     """The mean loss of each row under the fit to the other folds. It estimates Err at the size n - n/k.
 
-    The interval treats the n losses as independent, and so undercovers; see `NestedCV`.
+    The interval treats the n losses as independent. It covers `split_error`, the mean true error of the
+    folds' own fits, in large samples (Bayle and others 2020). For Err_T it is too short; see `NestedCV`.
     Cost: `k * repeats` fits.
 
     Args:
@@ -31,6 +33,7 @@ class KFold(Resampling):
         unit: "row", or "group" to keep the rows of a group together.
         aggregate: "pooled" scores all held-out predictions together, and "per_split" averages the splits'
             scores. None pools a pointwise loss and averages a metric.
+        interval: "wald" gives estimate +- z se under 0-1 loss too, in place of Wilson's interval.
 
     Example:
         >>> methods = {"cv10": KFold(), "by_patient": KFold(k=5, repeats=20, unit="group")}
@@ -42,6 +45,9 @@ class KFold(Resampling):
     corrected: bool = False
     unit: Unit = "row"
     aggregate: Aggregate = None
+    interval: IntervalName = None
+
+    gives_split_error = True
 
     def __post_init__(self) -> None:
         self.k, self.repeats = checks.whole("k", self.k, 2), checks.whole("repeats", self.repeats, 1)
@@ -61,43 +67,36 @@ class KFold(Resampling):
         if units.count < self.k:
             units.require(self.k, f"k={self.k}")
         strata = problem.data.response.strata(problem.data) if self.stratify else None
+        spread = MeanInterval(units.codes, self.interval)
         if self.repeats == 1 and not self.corrected:
             splits = units.rows(units.folds(rng, self.k, 1, strata))
-            return held_out_once(problem, splits, units.codes, self.aggregate)
+            truth = problem.split_error(splits)
+            return held_out_once(problem, splits, spread, self.aggregate) | truth
         at_once = 1 if not problem.pointwise else min(self.repeats, chunk_size(problem.n))
-        overfits: list[Array] = []
+        overfit, truth = np.zeros(1), {}
 
         def partitions() -> Iterator[SplitBatch]:
+            nonlocal overfit
             for done in range(0, self.repeats, at_once):
-                splits = units.rows(units.folds(rng, self.k, min(at_once, self.repeats - done), strata))
+                count = min(at_once, self.repeats - done)
+                splits = units.rows(units.folds(rng, self.k, count, strata))
+                for name, error in problem.split_error(splits).items():
+                    truth[name] = truth.get(name, 0) + error * count / self.repeats
                 if self.corrected:
-                    overfits.append(_loss_on_all_rows(problem, splits))
+                    overfit = overfit + _loss_on_all_rows(problem, splits) / self.repeats
                 yield splits
 
-        values = self._combine(problem, partitions(), units)
+        if not problem.pointwise and self.aggregate == "pooled":
+            scores = np.column_stack([problem.pooled_score([splits]) for splits in partitions()])
+            return over_splits(problem, scores) | truth
+        values = held_out(problem, partitions(), spread, self.aggregate)
+        estimate, se, df = values["estimate"], values["se"], None if units.codes is None else units.count - 1
+        if not problem.pointwise or self.aggregate == "per_split":
+            # Repeats bring no new data, so the standard error stays that of a single partition.
+            se, df = se * np.sqrt(self.repeats), self.k - 1
         if self.corrected:
-            shift = problem.apparent() - sum(overfits) / self.repeats
-            df = (
-                self.k - 1
-                if self.aggregate == "per_split"
-                else None
-                if units.codes is None
-                else units.count - 1
-            )
-            values |= interval(problem, values["estimate"] + shift, values["se"], df)
-        return values
-
-    def _combine(self, problem: Problem, partitions: Iterator[SplitBatch], units: Units) -> Values:
-        if problem.pointwise and self.aggregate != "per_split":
-            return held_out(problem, partitions, units.codes, self.aggregate)
-        if self.aggregate == "pooled":
-            scores = np.column_stack([problem.pooled_score([splits]) for splits in partitions])
-            return over_splits(problem, scores, spread=False)
-        values = held_out(problem, partitions, units.codes, self.aggregate)
-        # Repeats bring no new data, so the standard error stays that of a single partition.
-        return values | interval(
-            problem, values["estimate"], values["se"] * np.sqrt(self.repeats), self.k - 1
-        )
+            estimate = estimate + problem.apparent() - overfit
+        return values | spread.around(problem, np.arange(problem.n), estimate, se, df) | truth
 
 
 @dataclass
@@ -107,10 +106,12 @@ class LOO(Resampling):
     Args:
         unit: Leave out one "row", or one "group", at a time.
         aggregate: "pooled", "per_split" or None, as for `KFold`.
+        interval: "wald" or None, as for `KFold`.
     """
 
     unit: Unit = "row"
     aggregate: Aggregate = None
+    interval: IntervalName = None
 
     def check(self, n: int) -> None:
         Units(n).require(2, "leave-one-out")
@@ -120,7 +121,7 @@ class LOO(Resampling):
         units.require(2, "leave-one-out")
         starts = np.arange(units.count + 1)
         splits = units.rows(SplitBatch(units.count, starts[:-1], starts))
-        return held_out_once(problem, splits, units.codes, self.aggregate)
+        return held_out_once(problem, splits, MeanInterval(units.codes, self.interval), self.aggregate)
 
 
 def _loss_on_all_rows(problem: Problem, splits: SplitBatch) -> Array:

@@ -11,7 +11,7 @@ from simstudy.core.method import Unit
 from simstudy.core.problem import Problem, Values
 from simstudy.core.splits import SplitBatch, chunk_size
 from simstudy.losses import ZeroOne
-from simstudy.methods.shared.pooling import interval
+from simstudy.methods.shared.intervals import interval
 from simstudy.methods.shared.units import Resampling, Units, join_blocks
 
 

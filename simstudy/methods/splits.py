@@ -6,11 +6,12 @@ from typing import Any, get_args
 import numpy as np
 
 from simstudy import checks
-from simstudy.adapters.splitters import is_splitter, pairs_from, unit_of
+from simstudy.adapters.splitters import follows_time, is_splitter, pairs_from, unit_of
 from simstudy.core.method import Aggregate, Method, Unit
 from simstudy.core.problem import Problem, Values
 from simstudy.core.splits import row_indices
 from simstudy.errors import InputError, NotApplicable, SettingError
+from simstudy.methods.shared.intervals import IntervalName, MeanInterval, check_interval
 from simstudy.methods.shared.pooling import check_aggregate, held_out
 from simstudy.methods.shared.units import Units
 from simstudy.settings import describe
@@ -28,6 +29,8 @@ class Splits(Method):
             list, and otherwise what the splitter declares. One that declares nothing needs it if the data
             have groups.
         aggregate: "pooled", "per_split" or None, as for `KFold`.
+        interval: "wald" or None, as for `KFold`. If the data have `time`, or `cv` is a `TimeSeriesSplit`, the
+            default interval by row allows for serial correlation.
 
     Example:
         >>> halves = Splits([(range(10), range(10, 20)), (range(10, 20), range(10))])
@@ -36,9 +39,11 @@ class Splits(Method):
     cv: Any
     unit: Unit | None = None
     aggregate: Aggregate = None
+    interval: IntervalName = None
 
     def __post_init__(self) -> None:
         check_aggregate(self.aggregate)
+        check_interval(self.interval)
         if self.unit is not None:
             checks.choice("unit", self.unit, get_args(Unit))
         if not is_splitter(self.cv):
@@ -69,9 +74,10 @@ class Splits(Method):
                 'Give Splits unit="group" if it does, and unit="row" if not'
             )
         pairs = self.cv if listed else pairs_from(self.cv, problem.data, rng)
-        return held_out(
-            problem, problem.batches(pairs), Units.of(problem.data, unit or "row").codes, self.aggregate
-        )
+        serial = unit != "group" and (problem.data.time is not None or follows_time(self.cv))
+        units = Units.in_time(problem.data) if serial else Units.of(problem.data, unit or "row")
+        spread = MeanInterval(units.codes, self.interval, serial)
+        return held_out(problem, problem.batches(pairs), spread, self.aggregate)
 
 
 def _pair(key: str, pair: Any) -> tuple[Any, Any]:

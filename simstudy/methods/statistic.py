@@ -17,7 +17,7 @@ def bootstrap_statistic(
     *columns: ArrayLike,
     rng: np.random.Generator | int = 0,
     resamples: int = 1000,
-    level: float = 0.9,
+    level: float = 0.95,
     interval: Interval = "percentile",
 ) -> dict[str, float]:
     """The bootstrap variance and interval of any statistic of the rows.
@@ -54,7 +54,7 @@ def bootstrap_statistic(
         paired=True,
         n_resamples=checks.whole("resamples", resamples, 2),
         batch=max(1, 2**22 // n),
-        confidence_level=checks.number("level", level, above=0, below=1),
+        confidence_level=checks.level(level),
         method=checks.choice("interval", interval, get_args(Interval)),
         rng=np.random.default_rng(rng),
     )

@@ -11,7 +11,8 @@ from simstudy.core.method import Unit
 from simstudy.core.problem import Problem, Values
 from simstudy.core.splits import SplitBatch, chunk_size
 from simstudy.errors import NotApplicable
-from simstudy.methods.shared.pooling import interval, over_splits
+from simstudy.methods.shared.intervals import interval, mean_of_scores
+from simstudy.methods.shared.pooling import over_splits
 from simstudy.methods.shared.units import Resampling, Units, tested_count
 
 FiveByTwoTest = Literal["t", "f"]
@@ -72,13 +73,11 @@ class CorrectedT(_RandomSplits):
 
     def estimate(self, problem: Problem, rng: np.random.Generator) -> Values:
         units = Units.of(problem.data, self.unit)
-        values = over_splits(problem, self._scores(problem, units, rng))
-        if not self.corrected:
-            return values
-        size = tested_count(units.count, self.test_fraction)
-        count = self.repeats - values.get("undefined_splits", 0)
-        se = values["se"] * np.sqrt(1 + count * size / (units.count - size))
-        return values | interval(problem, values["estimate"], se, count - 1)
+        scores, size = self._scores(problem, units, rng), tested_count(units.count, self.test_fraction)
+        estimate, se, df = mean_of_scores(problem, scores)
+        if self.corrected:
+            se = se * np.sqrt(1 + (df + 1) * size / (units.count - size))
+        return over_splits(problem, scores) | interval(problem, estimate, se, df)
 
 
 @dataclass
@@ -109,7 +108,7 @@ class ConservativeZ(_RandomSplits):
     def estimate(self, problem: Problem, rng: np.random.Generator) -> Values:
         units = Units.of(problem.data, self.unit)
         self.check(units.count)
-        values, half = over_splits(problem, self._scores(problem, units, rng), spread=False), units.count // 2
+        values, half = over_splits(problem, self._scores(problem, units, rng)), units.count // 2
         squares = []
         for _ in range(self.halvings):
             halves = rng.permutation(units.count)[: 2 * half].reshape(2, half)

@@ -11,6 +11,7 @@ from simstudy.core.method import Aggregate, Method
 from simstudy.core.problem import Problem, Values
 from simstudy.core.splits import SplitBatch, chunk_size
 from simstudy.errors import NotApplicable
+from simstudy.methods.shared.intervals import IntervalName, MeanInterval, check_interval
 from simstudy.methods.shared.pooling import check_aggregate, held_out
 from simstudy.methods.shared.units import Units, fold_starts
 
@@ -25,15 +26,18 @@ class BlockedKFold(Method):
         k: The number of folds.
         gap: The number of moments on each side of a fold that its training set leaves out too.
         aggregate: "pooled", "per_split" or None, as for `KFold`.
+        interval: "wald" treats the losses as independent. By default it allows for serial correlation.
     """
 
     k: int = 10
     gap: int = 0
     aggregate: Aggregate = None
+    interval: IntervalName = None
 
     def __post_init__(self) -> None:
         self.k, self.gap = checks.whole("k", self.k, 2), checks.whole("gap", self.gap)
         check_aggregate(self.aggregate)
+        check_interval(self.interval)
 
     def check(self, n: int) -> None:
         Units(n).require(self.k, f"k={self.k}")
@@ -54,7 +58,9 @@ class BlockedKFold(Method):
                     part.counts = ((time < first - self.gap) | (time > last + self.gap)).astype(np.int64)
                 yield moments.rows(part)
 
-        return held_out(problem, batches(), None, self.aggregate)
+        return held_out(
+            problem, batches(), MeanInterval(moments.codes, self.interval, serial=True), self.aggregate
+        )
 
 
 @dataclass
@@ -71,6 +77,7 @@ class RollingOrigin(Method):
         window: Train on at most this many of the latest moments; by default on all the past.
         gap: The number of moments skipped between training and test.
         aggregate: "pooled", "per_split" or None, as for `KFold`.
+        interval: "wald" treats the losses as independent. By default it allows for serial correlation.
 
     Example:
         >>> sliding_year = RollingOrigin(initial=12, window=12, horizon=3)
@@ -82,6 +89,7 @@ class RollingOrigin(Method):
     window: int | None = None
     gap: int = 0
     aggregate: Aggregate = None
+    interval: IntervalName = None
 
     estimand = "Err_T"
 
@@ -92,6 +100,7 @@ class RollingOrigin(Method):
         self.step = None if self.step is None else checks.whole("step", self.step, 1)
         self.window = None if self.window is None else checks.whole("window", self.window, 1)
         check_aggregate(self.aggregate)
+        check_interval(self.interval)
 
     def check(self, n: int) -> None:
         self._origins(n)
@@ -110,7 +119,9 @@ class RollingOrigin(Method):
                 part.counts = ((age > 0) & (age <= (self.window or len(time)))).astype(np.int64)
                 yield moments.rows(part)
 
-        return held_out(problem, batches(), None, self.aggregate)
+        return held_out(
+            problem, batches(), MeanInterval(moments.codes, self.interval, serial=True), self.aggregate
+        )
 
     def _origins(self, count: int) -> Array:
         initial = int(self.initial if self.initial >= 1 else self.initial * count + 0.5)

@@ -1,5 +1,7 @@
 """Err_T, the expected loss of the fit at a new row."""
 
+import numpy as np
+
 from simstudy.core.data import Array
 from simstudy.core.outcome import Outcome
 from simstudy.core.problem import Problem, Values
@@ -10,12 +12,19 @@ class TrueError(Outcome):
     """Also `Err_T_<name>` for each of the DGP's other targets."""
 
     always, required = ("Err_T", "Err_T_mcse"), "Err_T"
+    revision = 2
 
     def measure(self, problem: Problem) -> Values:
-        assert problem.truth is not None
+        truth = problem.truth
+        assert truth is not None
         values: Values = {}
-        values["Err_T"], values["Err_T_mcse"] = _error(problem, problem.truth)
-        for name, other in problem.truth.others().items():
+        values["Err_T"], values["Err_T_mcse"] = _error(problem, truth)
+        if problem.loss.floors and problem.output != "density":
+            values["floored_test_predictions"] = sum(
+                truth.floored.get((id(side.fit), side.loss), np.zeros(side.models))[list(places)]
+                for side, places in problem.members or [(problem, range(problem.models))]
+            )
+        for name, other in truth.others().items():
             values[f"Err_T_{name}"], values[f"Err_T_{name}_mcse"] = _error(problem, other)
         problem.exclude_undefined(values["Err_T"])
         return values

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
-from simstudy.analysis import cells, incidents
+from simstudy.analysis import cells, incidents, tallies
 from simstudy.report.overviews import grid_dims
 from simstudy.report.tables import Table, table
 
@@ -46,6 +46,7 @@ def config(results: xr.Dataset) -> str:
 def failures(results: xr.Dataset) -> Table:
     """One row per kind, method and message: how often, and its first occurrence."""
     frame = incidents(results)
+    frame["message"] = frame["message"].mask(frame["incident"].str.replace(" ", "_").isin(tallies.EVENTS), "")
     keys = [name for name in ("incident", "procedure", "message") if name in frame]
     firsts = {name: (name, "first") for name in ("model", "replay") if name in frame}
     grouped: pd.DataFrame = (

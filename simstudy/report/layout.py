@@ -13,13 +13,13 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 from scipy.special import ndtri
 
-from simstudy.analysis import cells
+from simstudy.analysis import cells, tallies
 from simstudy.errors import InputError
 from simstudy.report.style import COLUMN, GREY, PAGE, PaperFigure, Theme, styled
 
 BAR = float(ndtri(0.975))  # error bars are 95% Monte Carlo intervals
 MOST_PANELS = 12
-_BLANK = "no results"
+_BLANK = "this run has no results for its cells"
 
 
 def panels(
@@ -46,8 +46,8 @@ def panels(
 
 def skip_reason(figure: Figure) -> str:
     """Why a figure has nothing to show, or "" if it has."""
-    blank = [ax.get_gid() == _BLANK for ax in figure.axes if ax.axison or ax.get_gid()]
-    return "this run has no results for its cells" if blank and all(blank) else ""
+    marks = [ax.get_gid() or "" for ax in figure.axes if ax.axison or ax.get_gid()]
+    return marks[0] if marks and all(mark.startswith(_BLANK) for mark in marks) else ""
 
 
 class Facets:
@@ -111,6 +111,12 @@ class Facets:
             self.axes[0].set_title(", ".join(filter(None, (title, self.axes[0].get_title(), self.note))))
         elif title or self.note:
             self.figure.suptitle(", ".join(filter(None, (title, self.note))))
+        for ax, position in zip(self.axes, self.positions, strict=False):
+            if words := tallies.of_cells(self.data.isel(dict(zip(self.dims, position, strict=True)))):
+                ax.set_title("\n".join(filter(None, (ax.get_title(), *(f"({each})" for each in words)))))
+        if not self.positions and (words := tallies.of_cells(self.data)):
+            self.axes[0].set_gid(f"{_BLANK} ({', '.join(words)})")
+            self.axes[0].set_title(", ".join(words))
         legend(self.figure)
         return self.figure
 

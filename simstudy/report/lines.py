@@ -11,7 +11,7 @@ from matplotlib.container import ErrorbarContainer
 from matplotlib.figure import Figure
 from matplotlib.transforms import ScaledTranslation
 
-from simstudy.analysis import cells
+from simstudy.analysis import cells, tallies
 from simstudy.analysis.montecarlo import MonteCarlo, as_estimate
 from simstudy.report import layout
 from simstudy.report.style import DASHES, GREY, Theme, styled
@@ -22,9 +22,10 @@ KEY = "quantity"
 
 
 def summarised(estimates: Any) -> xr.Dataset:
-    """`value` and `mcse` of an estimate, exact array or summary; a dict of them lies along "quantity"."""
+    """`value`, `mcse` and any tallies of an estimate, array or summary; a dict's lie along "quantity"."""
     if isinstance(estimates, xr.Dataset):
-        return xr.Dataset({name: cells.variable(estimates, name) for name in ("value", "mcse")})
+        names = ["value", "mcse", *({"count"} & set(estimates.data_vars)), *tallies.held(estimates)]
+        return xr.Dataset({name: cells.variable(estimates, name) for name in names})
     if not isinstance(estimates, Mapping):
         return summarised(as_estimate(estimates).summary())
     parts = [summarised(each) for each in estimates.values()]
@@ -37,8 +38,11 @@ def summarised(estimates: Any) -> xr.Dataset:
     parts = [part.reindex({dim: union[dim] for dim in part.dims if dim in part.indexes}) for part in parts]
     sizes = {dim: len(each) for dim, each in union.items()}
     stacked = {
-        name: ((*sizes, KEY), np.stack([cells.spread(part[name], sizes) for part in parts], -1))
-        for name in ("value", "mcse")
+        name: (
+            (*sizes, KEY),
+            np.stack([cells.spread(x.get(name, xr.DataArray(0)), sizes) for x in parts], -1),
+        )
+        for name in ("value", "mcse", "count", *tallies.largest(parts))
     }
     coords = {name: held.variable for name, held in cells.shared_coords(parts).items()}
     return xr.Dataset(stacked, coords | {KEY: list(estimates)})

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from simstudy.analysis import MEASURES, cells, summarize
 from simstudy.analysis.measures import MeasureName
 from simstudy.analysis.sample import Target, outputs
-from simstudy.report import layout
+from simstudy.report import layout, text
 from simstudy.report.lines import plot
 from simstudy.report.style import GREY, PAGE, styled
 from simstudy.report.text import with_mcse
@@ -108,9 +108,15 @@ def heat_map(
             roomy = value.shape[1] * max(facets.columns, 2) <= 12 and len(value) <= 14
             for row, column in np.argwhere(np.isfinite(value) & roomy):
                 dark = sum(image.to_rgba(value[row, column])[:3]) < 1.5
-                text = with_mcse(value[row, column], mcse[row, column]).replace(" ", "\n")
+                number = with_mcse(value[row, column], mcse[row, column]).replace(" ", "\n")
                 ax.text(
-                    column, row, text, ha="center", va="center", size=6.5, color="white" if dark else "black"
+                    column,
+                    row,
+                    number,
+                    ha="center",
+                    va="center",
+                    size=6.5,
+                    color="white" if dark else "black",
                 )
         if facets.positions:
             facets.figure.colorbar(facets.axes[0].images[0], ax=facets.axes, label=label)
@@ -213,7 +219,9 @@ def _measured(
 ) -> tuple[xr.Dataset, str, float | None]:
     summary = summarize(results, target, measures=[name], **options)
     label, about = MEASURES[name].label, summary.attrs.get("target")
-    if isinstance(about, str) and about != "truth" and MEASURES[name].targeted:
+    if MEASURES[name].at_level:
+        label = f"{label} at level {text.percent(summary.attrs['level'])}"
+    if isinstance(about, str) and about not in ("truth", "as given") and MEASURES[name].targeted:
         with styled() as theme:
             label = f"{label}, target {theme.title(about)}"
     return summary.isel(measure=0, drop=True), label, MEASURES[name].ideal(summary.attrs["level"])

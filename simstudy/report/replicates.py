@@ -6,14 +6,14 @@ import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
 
-from simstudy.analysis import cells, correlation, mean, measure, selection
+from simstudy.analysis import cells, correlation, mean, measure, selection, tallies
 from simstudy.analysis.measures import correlatable
 from simstudy.analysis.montecarlo import MonteCarlo
 from simstudy.analysis.sample import Sample, Target
 from simstudy.choice import Rule
 from simstudy.report import layout
 from simstudy.report.style import COLOURS, GREY, Theme, styled
-from simstudy.report.text import with_mcse
+from simstudy.report.text import percent, with_mcse
 
 MOST_MARKS = 2000  # more replicates than this add ink, not information
 
@@ -51,7 +51,10 @@ def zip_plot(results: xr.Dataset, target: Target = None, level: float | None = N
             layout.reference_lines(ax, 100 * sample.nominal)
             ax.axvline(0, color="black", linewidth=0.6)
             _annotate(ax, f"Coverage {with_mcse(part['value'].item(), part['mcse'].item())}")
-        return facets.finish(f"Interval minus {_target_name(sample, theme)}", "Centile of the distance")
+        return facets.finish(
+            f"{percent(sample.nominal)} interval minus {_target_name(sample, theme)}",
+            "Centile of the distance",
+        )
 
 
 def against_truth(results: xr.Dataset, target: Target = None) -> Figure:
@@ -95,7 +98,7 @@ def distributions(results: xr.Dataset, target: Target = None, variable: str = "e
     Returns:
         A figure with a panel for each cell and model.
     """
-    values = cells.variable(results, variable).astype(float)
+    values = cells.variable(tallies.carrying(results), variable).astype(float)
     if "procedure" not in values.dims:
         values = values.expand_dims(
             "procedure" if "procedure" in values.coords else {"procedure": [variable]}
@@ -147,6 +150,7 @@ def cv_curve(results: xr.Dataset, replicate: int = 0, xlabel: str | None = None)
     results = results.isel(model=on_path.values) if on_path.ndim and on_path.any() else results
     data = xr.Dataset({name: results[name] for name in ("estimate", "se", "Err_T") if name in results})
     data["se"] = data.get("se", data["estimate"] * np.nan)
+    data = data.assign({name: results[name] for name in tallies.held(results)})
     for rule in get_args(Rule):
         data[rule] = xr.zeros_like(data["estimate"])
         if cells.can_choose(data, rule):

@@ -4,12 +4,13 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from simstudy.analysis import MEASURES, cells, expected_error, mean, sd, selection, summarize, tidy
+from simstudy.analysis import MEASURES, cells, expected_error, mean, sd, selection, summarize, tallies, tidy
 from simstudy.analysis.measures import MeasureName
 from simstudy.analysis.sample import default_target
 from simstudy.report import overviews, replicates
 from simstudy.report.lines import plot
 from simstudy.report.page import Page
+from simstudy.report.text import percent
 
 _ESTIMATES: list[MeasureName] = ["mean", "bias", "empirical_se", "model_se", "rmse", "correlation"]
 _INTERVALS: list[MeasureName] = ["coverage", "too_low", "too_high", "width"]
@@ -65,10 +66,10 @@ def _performance(results: xr.Dataset, page: Page, target: str | None) -> None:
     filled = summary["value"].notnull()
     held = [name for name in summary["measure"].values.tolist() if filled.sel(measure=name).any()]
     against = f" against {target}" if target else ""
-    level = results.attrs.get("level") or 0.9
+    level = summary.attrs["level"]
     tables = {
         "performance": (_ESTIMATES, f"Performance{against}"),
-        "intervals": (_INTERVALS, f"Intervals{against}, at a nominal level of {100 * level:g}%"),
+        "intervals": (_INTERVALS, f"Intervals{against}, at a nominal level of {percent(level)}"),
         "tests": (tested, f"Share of p-values at most {1 - level:.6g}"),
     }
     for name, (measures, caption) in tables.items():
@@ -155,14 +156,17 @@ def _simulation(results: xr.Dataset, page: Page) -> None:
 
 def _assessment(results: xr.Dataset, page: Page) -> None:
     columns = [name for name in ("estimate", "se", "lower", "upper", "p_value") if name in results]
+    counted = [name for name in tallies.EVENTS if name in results and (results[name] > 0).any()]
+    columns += counted
     labels = [dim for dim in ("loss", "model", "procedure") if dim in results.dims]
-    level = f"{100 * results.attrs.get('level', 0.9):g}%"
+    level = percent(results.attrs["level"])
     names = {
         "estimate": "Estimate",
         "se": "SE",
         "lower": f"{level} from",
         "upper": "to",
         "p_value": "p-value",
+        **{name: name.replace("_", " ").capitalize() for name in counted},
     }
     if cells.can_choose(results, "min"):
         chosen = tidy(selection(results), ["choice", "estimate"])
@@ -194,7 +198,7 @@ def _assessment(results: xr.Dataset, page: Page) -> None:
         )
     spread = shown["se"] if "se" in shown else shown["estimate"] * np.nan
     figure = plot(
-        xr.Dataset({"value": shown["estimate"], "mcse": spread}),
+        xr.Dataset({"value": shown["estimate"], "mcse": spread, **{name: shown[name] for name in counted}}),
         "model",
         ylabel="Estimated error",
         sharey=False,

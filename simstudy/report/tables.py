@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
-from simstudy.analysis import MEASURES, cells
+from simstudy.analysis import MEASURES, cells, tallies
 from simstudy.report import text
 from simstudy.report.lines import KEY, summarised
 
@@ -31,11 +32,13 @@ class Table:
         header: The headings of the columns.
         rows: The cells, row by row.
         stubs: How many of the first columns label the rows. They are set left, and the others right.
+        note: A line below the table, such as its level and target. CSV leaves it out.
     """
 
     header: list[str]
     rows: list[list[str]]
     stubs: int = 1
+    note: str = ""
 
     def latex(self) -> str:
         """The table in LaTeX. A character that pdflatex cannot set appears as its code point.
@@ -46,7 +49,10 @@ class Table:
         header, *body = (" & ".join(map(text.latex, row)) + r" \\" for row in (self.header, *self.rows))
         columns = "l" * self.stubs + "r" * (len(self.header) - self.stubs)
         lines = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", header, r"\midrule", *body]
-        return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
+        note = (
+            [rf"\multicolumn{{{len(self.header)}}}{{l}}{{{text.latex(self.note)}}} \\"] if self.note else []
+        )
+        return "\n".join([*lines, r"\bottomrule", *note, r"\end{tabular}", ""])
 
     def markdown(self) -> str:
         """The table in Markdown, which is also how it prints.
@@ -56,7 +62,8 @@ class Table:
         """
         header, *body = ([text.markdown(cell) for cell in row] for row in (self.header, *self.rows))
         rule = [":--"] * self.stubs + ["--:"] * (len(self.header) - self.stubs)
-        return "".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *body))
+        note = f"\n{text.markdown(self.note)}\n" if self.note else ""
+        return "".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *body)) + note
 
     def csv(self) -> str:
         """The table as CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe.
@@ -87,7 +94,10 @@ def table(
         names: Display names for labels and coordinates.
 
     Returns:
-        The table. Rows and columns of estimates that have no value at all are left out.
+        The table. Rows and columns of estimates that have no value at all are left out, unless their
+        replicates were lost. A tally, such as that of lost replicates, gets a column if it is the same along
+        each row, and otherwise stands in brackets after each number. A summary's level and target stand
+        below.
 
     Example:
         >>> import xarray as xr
@@ -121,9 +131,10 @@ def table(
         data, top = data.expand_dims({"column": ["Estimate (MCSE)"]}), ["column"]
     down = first + [dim for dim in free if dim not in top and data.sizes[dim] > 1]
     shape = [math.prod(data.sizes[dim] for dim in dims) for dims in (down, top)]
-    value, mcse = (data[name].transpose(*down, ..., *top).values.reshape(shape) for name in ("value", "mcse"))
-    filled = ~np.isnan(value)
-    across = np.flatnonzero(filled.any(0))
+    grid = {str(name): x.transpose(*down, ..., *top).values.reshape(shape) for name, x in data.items()}
+    filled = ~np.isnan(grid["value"]) | (grid.get("lost_replicates", 0) > 0)
+    across = np.flatnonzero(filled.any(0)).tolist()
+    beside, within = _tallies(grid, filled)
 
     def heading(value: Any, dim: str) -> str:
         return label(value, dim) if isinstance(value, str) else f"{shown.get(dim, dim)} = {label(value)}"
@@ -133,12 +144,40 @@ def table(
     )
     heads = [", ".join(headings[column]) for column in across]
     labels = itertools.product(*([label(each, dim) for each in data[dim].values.tolist()] for dim in down))
+
+    def cell(row: int, column: int) -> str:
+        words = tallies.in_words({name: counts[row, column] for name, counts in within.items()})
+        return text.with_mcse(grid["value"][row, column], grid["mcse"][row, column]) + text.bracketed(words)
+
     body = [
-        [*stub, *(text.with_mcse(value[row, column], mcse[row, column]) for column in across)]
+        [*stub, *(cell(row, column) for column in across), *(f"{x[row]:.0f}" for x in beside.values())]
         for row, stub in enumerate(labels)
         if filled[row].any()
     ]
-    return Table([*(shown.get(dim, dim) for dim in down), *heads], body, len(down))
+    heads += [name.replace("_", " ").capitalize() for name in beside]
+    return Table([*(shown.get(dim, dim) for dim in down), *heads], body, len(down), _note(estimates))
+
+
+def _tallies(grid: Mapping[str, Any], filled: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Those that are the same along each row, by row; and the others, by cell."""
+
+    def by_row(counts: Any) -> Any:
+        most = np.max(counts, axis=1, where=filled, initial=0)
+        return most if np.all(counts == most[:, None], where=filled) else None
+
+    given = {name: np.where(filled, np.nan_to_num(grid[name]), 0) for name in tallies.TALLIES if name in grid}
+    beside = {name: by_row(counts) for name, counts in given.items() if counts.any()}
+    if beside.get("lost_replicates") is not None and "count" in grid:
+        beside = {"used_replicates": by_row(np.nan_to_num(grid["count"]))} | beside
+    beside = {name: counts for name, counts in beside.items() if counts is not None}
+    return beside, {name: counts for name, counts in given.items() if name not in beside}
+
+
+def _note(estimates: Any) -> str:
+    facts = estimates.attrs if isinstance(estimates, xr.Dataset) else {}
+    target = f"Target: {cells.label_text(facts['target'])}." if "target" in facts else ""
+    level = f"Level: {text.percent(facts['level'])}." if "level" in facts else ""
+    return f"{target} {level}".strip()
 
 
 def _plain(cell: Any, names: Mapping[Any, str]) -> str:

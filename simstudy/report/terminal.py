@@ -20,7 +20,7 @@ def show(page: Page, console: Console) -> None:
     for item in page.of("claim"):
         found = item.content
         number = "" if item.number == "n/a" else f"{item.number}, claimed {found.rule}"
-        detail = printable("; ".join(filter(None, (number, found.where, found.reason))))
+        detail = printable("; ".join(filter(None, (number, found.where, found.reason, found.incidents))))
         statement = Text.assemble(printable(item.text), "\n", (detail, "dim"))
         verdicts.add_row(Text(found.verdict, _COLOURS[found.verdict]), statement)
     if verdicts.row_count:
@@ -48,6 +48,8 @@ def _table(item: Item, console: Console) -> None:
             shown.add_row(*(Text(row[index]) for index in columns))
         console.print(shown)
         console.print()
+    if table.note:
+        console.print(Text(printable(table.note), "dim"), end="\n\n")
     if len(table.rows) > _MOST_ROWS:
         console.print(Text(f"{len(table.rows) - _MOST_ROWS:,} more rows are in tables/{item.name}.csv"))
 

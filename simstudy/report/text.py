@@ -8,6 +8,7 @@ import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
+from simstudy.analysis import tallies
 from simstudy.analysis.montecarlo import MonteCarlo
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*(?:e[-+]?\d+)?|inf)"
@@ -44,14 +45,14 @@ def with_mcse(value: float | MonteCarlo, mcse: float = 0.0) -> str:
 
     Returns:
         "estimate (MCSE)", both rounded to two digits of the MCSE. An exact number stands alone, and a missing
-        one reads "n/a".
+        one reads "n/a". An estimate's tallies follow, as in "[3 lost replicates]".
 
     Example:
         >>> with_mcse(0.123456, 0.00432), with_mcse(0.25)
         ('0.1235 (0.0043)', '0.25')
     """
     if isinstance(value, MonteCarlo):
-        value, mcse = value.value.item(), value.mcse.item()
+        return with_mcse(value.value.item(), value.mcse.item()) + bracketed(tallies.of_cells(value.summary()))
     if math.isnan(value):
         return "n/a"
     if math.isinf(value):
@@ -69,6 +70,14 @@ def with_mcse(value: float | MonteCarlo, mcse: float = 0.0) -> str:
     return (
         " (".join(f"{round(number, decimals) + 0.0:.{max(decimals, 0)}f}" for number in (value, mcse)) + ")"
     )
+
+
+def bracketed(words: list[str]) -> str:
+    return f" [{', '.join(words)}]" if words else ""
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:.10g}%"
 
 
 def printable(text: str) -> str:

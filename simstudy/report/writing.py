@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 from rich.console import Console
 from rich.text import Text
 
-from simstudy.analysis import Finding, cells
+from simstudy.analysis import Finding, cells, tallies
 from simstudy.engine.files import checksum, claim, json_with, write_file
 from simstudy.errors import InputError
 from simstudy.report import about, standard, terminal
@@ -95,7 +95,7 @@ def write_report(
     with styled({} if cells.is_study(results) else SYMBOLS) as theme:
         page = Page(str(results.attrs.get("name") or "Results"), theme)
         with page.section():
-            function(results, page)
+            function(tallies.carrying(results), page)
         files = {
             name: content.encode() if isinstance(content, str) else content
             for name, content in _files(results, page, summary).items()
@@ -196,6 +196,9 @@ def _rendered(figure: Figure) -> tuple[bytes, bytes]:
 def _entry(item: Item) -> dict[str, Any]:
     entry = {"kind": item.kind, "text": item.text, "name": item.name}
     if item.kind == "claim":
-        entry |= {name: getattr(item.content, name) for name in ("verdict", "rule", "where", "reason")}
+        entry |= {
+            name: getattr(item.content, name)
+            for name in ("verdict", "rule", "where", "reason", "incidents", "cells")
+        }
         entry |= {"number": item.number, "source": item.source, "note": item.note}
     return entry

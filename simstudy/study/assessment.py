@@ -38,7 +38,7 @@ def assess(
     methods: Mapping[str, Any] | None = None,
     loss: Any = None,
     seed: int = 0,
-    level: float = 0.9,
+    level: float = 0.95,
     groups: Any = None,
     time: Any = None,
     comparisons: Mapping[str, Sequence[str]] | None = None,

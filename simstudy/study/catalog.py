@@ -133,6 +133,7 @@ def _procedure(entry: Entry) -> dict[str, Any]:
         "family": type(method).__name__,
         "entry": entry.key,
         "estimand": entry.method.estimand,
+        **({"ranks_only": True} if getattr(method, "estimand", None) == "" else {}),
         **plain,
     }
 

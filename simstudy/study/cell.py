@@ -90,12 +90,12 @@ class StudyCell(Cell):
         return Replicate(replicate, data, truth, self._sharing)
 
     def _estimates(self, row: _Row, entry: Entry, at: dict[str, int]) -> Part:
-        reporting, (first, places) = self._sharing.reporting, row.models.members[0]
-        counted = first.estimator.classifier and not row.models.paired
-        zeros = {"separated_fits": np.zeros(len(places))} if counted else {}
+        reporting, members = self._sharing.reporting, row.models.members
+        counted = any(each.estimator.classifier for each, _ in members)
+        zeros = {"separated_fits": np.zeros(len(members[0][1]))} if counted else {}
         identity = row.identity | {"method": entry.component, "_level": reporting.level}
         identity["_keep"] = [name for name in reporting.keep if name in KEPT]
-        if reporting.split_error and entry.method.holds_out_once:
+        if entry.method.gives_split_error and reporting.wants_split_error(entry.method.holds_out_once):
             identity["_test_size"] = self._test_size
         return Part(
             f"{row.label} / {entry.label}",

@@ -24,7 +24,7 @@ from simstudy.study.design import SECTIONS, Design, designs, mapping
 if TYPE_CHECKING:
     import xarray as xr
 
-TruthName = Literal["Err_T", "Err_in", "bias_variance"]
+TruthName = Literal["Err_T", "Err_in", "split_error", "bias_variance"]
 Kept = Literal["fold_error", "losses", "prediction", "support"]
 
 
@@ -41,8 +41,9 @@ class Study(Job):
         comparisons: By name, the labels of two models whose difference is one more model.
         loss: A name, a pointwise function, a `Loss` or a scikit-learn scorer. A list adds the dimension
             `loss`.
-        truths: Any of "Err_T", "Err_in" and "bias_variance", and `Outcome` objects. By default Err_T, and
-            Err_in if the DGP allows it.
+        truths: Any of "Err_T", "Err_in", "split_error" and "bias_variance", and `Outcome` objects. By default
+            Err_T, split_error, and Err_in if the DGP allows it. "split_error" is the mean true error of
+            `KFold`'s own fits, each of which must then be made. That of `HoldOut` also comes with "Err_T".
         replicates: The data sets for each cell.
         seed: Keys every random stream.
         level: That of the methods' intervals.
@@ -68,7 +69,7 @@ class Study(Job):
         truths: Sequence[TruthName | Outcome] | None = None,
         replicates: int = 1000,
         seed: int = 0,
-        level: float = 0.9,
+        level: float = 0.95,
         test_size: int = 10_000,
         keep: Sequence[Kept] = (),
     ) -> None:
@@ -82,12 +83,16 @@ class Study(Job):
             self._default_truths() if truths is None else truths if checks.is_list(truths) else [truths]
         )
         own = [each for each in given if isinstance(each, Outcome)]
-        named = names("truths", [each for each in given if not isinstance(each, Outcome)], tuple(TRUTHS))
+        named = names(
+            "truths", [each for each in given if not isinstance(each, Outcome)], get_args(TruthName)
+        )
         chosen, self._has_err_t = (*named, *own), "Err_T" in named
-        if not chosen and not self._catalog.procedures:
+        if not ({*named} - {"split_error"} or own or self._catalog.procedures):
             raise SettingError("methods", methods, "must name at least one method, as no truth is asked for")
-        self._reporting = reporting_for(level, keep, split_error=self._has_err_t)
-        self._outcomes = with_structure([*(TRUTHS[name] for name in named), *own], self._reporting)
+        self._reporting = reporting_for(level, keep, named)
+        self._outcomes = with_structure(
+            [*(TRUTHS[name] for name in named if name in TRUTHS), *own], self._reporting
+        )
         self._test_size = checks.whole("test_size", test_size, 2)
         self._config = components | {
             "grid": grid | ({"dgp": self._grid.axes} if "dgp" in grid else {}),
@@ -144,12 +149,11 @@ class Study(Job):
     def _default_truths(self) -> tuple[str, ...]:
         laws = (offers(design.dgp, "conditional") for design in self._designs)
         pointwise = any(loss.pointwise for loss in self._catalog.losses)
-        return ("Err_T", "Err_in") if pointwise and any(laws) else ("Err_T",)
+        return ("Err_T", "split_error", *(["Err_in"] if pointwise and any(laws) else []))
 
 
-def reporting_for(level: float, keep: Sequence[str], split_error: bool = False) -> Reporting:
-    kept = names("keep", keep, get_args(Kept))
-    return Reporting(checks.number("level", level, above=0, below=1), kept, split_error)
+def reporting_for(level: float, keep: Sequence[str], truths: tuple[str, ...] = ()) -> Reporting:
+    return Reporting(checks.level(level), names("keep", keep, get_args(Kept)), truths)
 
 
 def with_structure(truths: list[Outcome], reporting: Reporting) -> list[Outcome]:

@@ -52,7 +52,8 @@ def test_the_finding_is_the_least_favourable_cell():
     found = less(BIAS.isel(n=0, model=0), 0.2).finding
     assert (found.where, found.cells, found.count) == ("procedure=kfold[k=2]", 3, 200)
     assert found.value == BIAS.value[0, 0, 0]
-    assert found.upper - found.value == pytest.approx(3.65 * found.mcse, rel=0.005)  # t(199) at 0.001 / 6
+    shorter = min(found.upper - found.value, found.value - found.lower)
+    assert shorter == pytest.approx(3.65 * found.mcse, rel=0.005)  # t(199) at 0.001 / 6
 
 
 @pytest.mark.parametrize(

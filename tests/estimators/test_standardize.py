@@ -145,7 +145,7 @@ def test_the_fit_to_all_rows(name, design):
     assert_close(ours.means_for(responses).values, plain.means_for(responses).values, tolerance)
     if estimator.linear_smoother:
         assert_close(np.trace(standardised(estimator).smoother_matrix(X)), ours.full.df, tolerance)
-    if design != "wide" and not estimator.classifier:
+    if design != "wide" and hasattr(ours.full, "coef") and not estimator.classifier:
         assert_close(
             ours.estimator.noise_variance(ours.data), estimator.noise_variance(plain.data), tolerance
         )

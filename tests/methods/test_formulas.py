@@ -47,7 +47,7 @@ def splits_of(method, **options):
 
 
 def assert_interval(got, estimate, se, df=np.inf):
-    half = stats.t.ppf(0.95, df) * se
+    half = stats.t.ppf(0.975, df) * se
     expected = [estimate, se, estimate - half, estimate + half]
     np.testing.assert_allclose(
         [got[name] for name in ("estimate", "se", "lower", "upper")], expected, rtol=1e-9
@@ -150,7 +150,7 @@ def test_nested_cv(loss, seed):
         assert_interval(got, estimate, se)
     else:
         angles = np.arcsin(np.sqrt(estimate)) + np.array([-1, 1]) * stats.norm.ppf(
-            0.95
+            0.975
         ) * se / naive / np.sqrt(4 * N)
         np.testing.assert_allclose([got["lower"], got["upper"]], np.sin(angles) ** 2, rtol=1e-9)
 

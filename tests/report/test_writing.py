@@ -127,7 +127,7 @@ def test_the_default_report_takes_bounds_or_p_values_alone(tmp_path):
         lower=[0.0, 0, 0, 2], upper=[3.0] * 4, truth=[1.0] * 4, p_value=[0.01, 0.07, 0.5, 0.9]
     )
     figure = write_report(results, tmp_path).page.of("figure")[0]
-    assert figure.content.axes[0].get_xlabel() == "Coverage"
+    assert figure.content.axes[0].get_xlabel() == "Coverage at level 95%"
     assert pd.read_csv(tmp_path / "tables/intervals.csv")["Coverage"].item().startswith("0.75 ")
     write_report(results[["p_value"]], tmp_path)
     assert pd.read_csv(tmp_path / "tables/tests.csv").iloc[0, 0].startswith("0.25 ")

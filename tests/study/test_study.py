@@ -127,7 +127,7 @@ def test_a_comparison_is_the_paired_difference():
     assert (abs(gap["Err_T"] - first["Err_T"] + second["Err_T"]) < 1e-12).all()
     cv = gap.sel(procedure="cv")
     xr.testing.assert_allclose(cv["se"], cv["losses"].std("row", ddof=1) / np.sqrt(30))
-    assert ((cv["p_value"] < 0.1) == (cv["lower"] * cv["upper"] > 0)).all()
+    assert ((cv["p_value"] < 0.05) == (cv["lower"] * cv["upper"] > 0)).all()
     assert gap["p_value"].sel(procedure=["cp", "boot"]).isnull().all()
 
 

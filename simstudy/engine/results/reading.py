@@ -47,7 +47,10 @@ class Saved:
     def read(self, chosen: dict[str, list[int]]) -> "xr.Dataset":
         """The cells at the chosen indices of some grid dimensions."""
         # A replay command counts cells over the whole grid, which a selection no longer shows.
-        return self._read(chosen).assign_attrs({"command": ""} if chosen else {})
+        results = self._read(chosen).assign_attrs({"command": ""} if chosen else {})
+        if results.attrs.get("format_version") == 1:  # in which a simulation without a level was at 0.9
+            results.attrs.setdefault("level", 0.9)
+        return results
 
     def _read(self, chosen: dict[str, list[int]]) -> "xr.Dataset":
         if self._is_current:

@@ -125,6 +125,7 @@ class Harmonics(Standalone):
 
     path_setting = "size"
     flexibility = rising("size")
+    revision = 2
     responses = frozenset({"complex"})
 
     def __post_init__(self) -> None:
@@ -156,16 +157,20 @@ class Harmonics(Standalone):
         return (Solver if self.frequencies is None else _KnownSolver)(self, data, context)
 
     def noise_variance(self, data: Data) -> float:
-        """Of E|noise|^2, from the largest model. A frequency takes half a complex degree of freedom."""
+        """Of E|noise|^2, from all the candidates, or from the estimated tones that stand out of the noise."""
         fit: HarmonicFit
         if self.frequencies is None:
-            fit, cost = _EstimatedFit(data, [max(self._sizes())]), 1.5
+            fit, cost = _EstimatedFit(data, list(range(max(self._sizes()) + 1))), 1.5
         else:
             fit, cost = _KnownFit(data, self.frequencies, [len(self.frequencies)], False), 1.0
-        spare = len(data) - cost * fit.df[0]
-        if not spare > 0:
+        n, rss = len(data), np.sum(np.abs(data.y - fit.predict(data.X)) ** 2, axis=1)
+        spare = n - cost * fit.df
+        if not spare[-1] > 0:
             raise NotApplicable("the largest model leaves no residual degrees of freedom: set sigma2")
-        return float(np.sum(np.abs(data.y - fit.predict(data.X)) ** 2) / spare)
+        # The highest peak of pure noise lowers n log RSS by about log n.
+        with np.errstate(divide="ignore"):
+            size = np.nanargmin(n * np.log(rss) + 2.5 * np.log(n) * fit.df)
+        return float(rss[size] / spare[size])
 
     def _sizes(self) -> list[int]:
         return list(range(len(self.frequencies or ()) + 1)) if self.size is None else checks.listed(self.size)

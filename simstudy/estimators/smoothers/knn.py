@@ -13,7 +13,7 @@ from simstudy.core.estimator import Context, Solver, falling
 from simstudy.core.fit import Fit
 from simstudy.core.result import Incidents, Result, undefined
 from simstudy.core.splits import SplitBatch
-from simstudy.estimators.differences import difference_variance
+from simstudy.estimators.differences import curve_variance
 from simstudy.estimators.smoothers.kernels.knn import vote
 from simstudy.estimators.smoothers.kernels.nearest import Points, Ranking
 from simstudy.estimators.smoothers.kernels.standardised_knn import standardised_vote
@@ -183,7 +183,7 @@ class KNN(Standalone):
     path_setting = "k"
     flexibility = falling("k")
     responses, offers = frozenset({"numeric", "classes"}), frozenset({"density", "probability"})
-    linear_smoother = True
+    linear_smoother, revision = True, 2
 
     def __post_init__(self) -> None:
         self.k = checks.path("k", self.k, checks.whole, least=1, most=2**53)
@@ -196,4 +196,4 @@ class KNN(Standalone):
         return _NeighboursSolver(self, data, context)
 
     def noise_variance(self, data: Data) -> float:
-        return difference_variance(data)
+        return curve_variance(data)

@@ -14,7 +14,7 @@ from simstudy.core.fit import Fit
 from simstudy.core.result import Result
 from simstudy.core.splits import SplitBatch, chunk_size
 from simstudy.errors import NotApplicable
-from simstudy.estimators.differences import difference_variance
+from simstudy.estimators.differences import curve_variance
 from simstudy.estimators.smoothers.kernels.weighted_means import (
     LEAST_EXPONENT,
     squared_distances,
@@ -159,7 +159,7 @@ class NadarayaWatson(Standalone):
     path_setting = "h"
     flexibility = falling("h")
     responses, offers = frozenset({"numeric", "classes"}), frozenset({"density", "probability"})
-    linear_smoother = True
+    linear_smoother, revision = True, 2
 
     def __post_init__(self) -> None:
         self.h = checks.path("h", self.h, checks.number, least=1e-100, most=1e100)
@@ -172,4 +172,4 @@ class NadarayaWatson(Standalone):
         return (_StandardisedSolver if self.standardize else _KernelSolver)(self, data, context)
 
     def noise_variance(self, data: Data) -> float:
-        return difference_variance(data)
+        return curve_variance(data)

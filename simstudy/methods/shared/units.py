@@ -11,6 +11,7 @@ from simstudy.core.method import Method, Unit
 from simstudy.core.splits import SplitBatch
 from simstudy.errors import NotApplicable
 from simstudy.jit import kernel
+from simstudy.methods.shared.intervals import check_interval
 from simstudy.methods.shared.pooling import check_aggregate
 
 
@@ -22,6 +23,7 @@ class Resampling(Method):
     def __post_init__(self) -> None:
         checks.choice("unit", self.unit, get_args(Unit))
         check_aggregate(vars(self).get("aggregate"))
+        check_interval(vars(self).get("interval"))
 
     @property
     def uses_groups(self) -> bool:

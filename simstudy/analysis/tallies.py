@@ -1,0 +1,78 @@
+"""The counts that travel with a number: what was lost, infinite, undefined or floored behind it."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from simstudy.analysis import cells
+
+#: Variables of the results that count events in each replicate.
+EVENTS = ("undefined_splits", "floored_predictions", "floored_test_predictions")
+TALLIES = ("lost_replicates", "infinite_values", *EVENTS)
+#: The coordinates by which `carrying` hands these to every statistic of the results' variables.
+CARRIERS = {f"_{name}": name for name in EVENTS}
+VOID = "_void"
+COORDINATES = frozenset({*CARRIERS, VOID})
+
+
+def carrying(results: xr.Dataset) -> xr.Dataset:
+    """The results with their events as coordinates too, which follow each variable through selections.
+
+    `VOID` marks the cells that should have a value, but have none in any replicate.
+    """
+    if "replicate" not in results.dims:
+        return results
+    coords = {key: results[name].variable for key, name in CARRIERS.items() if _occurs(results, name)}
+    if (void := void_cells(results)) is not None:
+        coords[VOID] = void.expand_dims(replicate=results.sizes["replicate"]).variable
+    return results.assign_coords(coords) if coords else results
+
+
+def void_cells(results: xr.Dataset) -> xr.DataArray | None:
+    """Where every replicate failed, or lacks an estimate that its method gives in other cells."""
+    if "status" not in results or "replicate" not in results["status"].dims:
+        return None
+    status = results["status"].reset_coords(drop=True)
+    done = (status == cells.OK).any("replicate")
+    void = ~done & (status == cells.FAILED).any("replicate")
+    if "estimate" in results and set(results["estimate"].dims) == set(status.dims):
+        given = results["estimate"].reset_coords(drop=True).notnull().any("replicate")
+        void = void | (done & ~given & given.any(set(given.dims) - {"procedure"}))
+    return void if void.any() else None
+
+
+def held(data: xr.Dataset) -> list[str]:
+    """The tallies that an estimate or a summary has. It has none that would be 0 throughout."""
+    return [name for name in TALLIES if name in data.data_vars]
+
+
+def largest(datasets: Iterable[xr.Dataset]) -> dict[str, int]:
+    found: dict[str, int] = {}
+    for data in datasets:
+        for name in held(data):
+            found[name] = max(found.get(name, 0), int(np.nan_to_num(data[name].values).max(initial=0)))
+    return found
+
+
+def in_words(counts: Mapping[str, Any]) -> list[str]:
+    """Such as "3 lost replicates", for each count above 0."""
+    return [
+        f"{counts[name]:,.0f} {name.replace('_', ' ').removesuffix('s' if counts[name] == 1 else '')}"
+        for name in TALLIES
+        if counts.get(name, 0) > 0
+    ]
+
+
+def of_cells(data: xr.Dataset) -> list[str]:
+    """The tallies of some cells in words: the largest of each, after "up to" if the cells differ."""
+    filled, words = data["value"].notnull() if "value" in data else True, []
+    for name, count in largest([data]).items():
+        prefix = "up to " if ((data[name].fillna(0) < count) & filled).any() else ""
+        words += [prefix + text for text in in_words({name: count})]
+    return words
+
+
+def _occurs(results: xr.Dataset, name: str) -> bool:
+    return name in results.data_vars and bool((results[name].values > 0).any())

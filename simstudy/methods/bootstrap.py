@@ -1,7 +1,8 @@
 """The bootstrap estimates of prediction error."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -12,11 +13,13 @@ from simstudy.core.method import Aggregate, Unit
 from simstudy.core.problem import Problem, Values
 from simstudy.core.splits import SplitBatch, chunk_size
 from simstudy.errors import NotApplicable, SettingError
-from simstudy.losses import Absolute, Squared
+from simstudy.losses import Absolute, Squared, ZeroOne
 from simstudy.methods.shared.intervals import MeanInterval
 from simstudy.methods.shared.pooling import RowMeans, over_splits
 from simstudy.methods.shared.units import Resampling, Units
 
+#: Gives the same resamples at each call, so that none need be kept.
+Batches = Callable[[], Iterator[SplitBatch]]
 BootstrapKind = Literal["naive", "optimism", "loo", ".632", ".632+"]
 
 
@@ -82,17 +85,17 @@ class Bootstrap(Resampling):
         if self.kind == ".632+" and not problem.pointwise:
             raise NotApplicable(f".632+ needs pointwise losses, and {problem.loss.name} has none")
         units = Units.of(problem.data, self.unit)
-        batches = self._batches(problem.n, units, rng)
+        batches = partial(self._batches, problem.n, units, rng, rng.bit_generator.state)
         if self.kind == "naive":
-            return over_splits(problem, np.hstack([problem.scores(batch) for batch in batches]))
+            return over_splits(problem, np.hstack([problem.scores(batch) for batch in batches()]))
         if self.kind == "optimism":
             scores = [
-                problem.weighted_scores(each, [np.ones_like(each.test), _counts(each)]) for each in batches
+                problem.weighted_scores(each, [np.ones_like(each.test), _counts(each)]) for each in batches()
             ]
             on_all, on_own = np.concatenate(scores, axis=2)
             return over_splits(problem, problem.apparent()[:, None] + on_all - on_own)
         values = self._out_of_bag(problem, batches, units)
-        estimate, se = (err1 := values["estimate"]), values.pop("se", None)
+        estimate, se, df = (err1 := values["estimate"]), values.pop("se", None), values.pop("df", None)
         if self.kind != "loo":
             estimate = 0.368 * (apparent := problem.apparent()) + 0.632 * err1
         if self.kind == ".632+":
@@ -104,12 +107,13 @@ class Bootstrap(Resampling):
                 se = se * np.divide(estimate, err1, out=np.ones(len(se)), where=err1 > 0)
         if se is None or self.kind == ".632":
             return values | {"estimate": estimate}
-        df = None if units.codes is None else units.count - 1
+        if isinstance(problem.loss, ZeroOne):  # whose intervals allow for few errors by themselves
+            df = None if units.codes is None else units.count - 1
         return MeanInterval(units.codes).around(problem, np.arange(problem.n), estimate, se, df)
 
-    def _batches(self, n: int, units: Units, rng: np.random.Generator) -> Iterator[SplitBatch]:
+    def _batches(self, n: int, units: Units, rng: np.random.Generator, state: Any) -> Iterator[SplitBatch]:
         """Every fit is tested on all rows, whatever the kind, so that the kinds can share their fits."""
-        given = not isinstance(self.resamples, int)
+        given, rng.bit_generator.state = not isinstance(self.resamples, int), state
         total, width = self.resamples.shape if given else (self.resamples, units.count)
         at_once = chunk_size(8 * n)
         for done in range(0, total, at_once):
@@ -121,44 +125,48 @@ class Bootstrap(Resampling):
                 counts if given or units.codes is None else counts.take(units.codes, axis=1)
             )
 
-    def _out_of_bag(self, problem: Problem, batches: Iterator[SplitBatch], units: Units) -> Values:
+    def _out_of_bag(self, problem: Problem, batches: Batches, units: Units) -> Values:
         if not problem.pointwise and self.aggregate == "pooled":
-            score = problem.pooled_score([_omitted(batch) for batch in batches])
+            score = problem.pooled_score([_omitted(batch) for batch in batches()])
             return over_splits(problem, score[:, None])
         if not problem.pointwise or self.aggregate == "per_split":
             scores = np.hstack(
-                [problem.weighted_scores(batch, [_counts(batch) == 0])[0] for batch in batches]
+                [problem.weighted_scores(batch, [_counts(batch) == 0])[0] for batch in batches()]
             )
             return over_splits(problem, scores)
         return _err1(problem, batches, units)
 
 
-def _err1(problem: Problem, batches: Iterator[SplitBatch], units: Units) -> Values:
-    """Err1, and its standard error from its derivatives by each unit's weight (the source's equation 40)."""
-    n, by_row = problem.n, RowMeans(problem.n)
-    resamples, drawn, omitted_loss, products = 0, np.zeros(n), np.zeros(1), np.zeros(1)
-    for batch in batches:
-        counts, losses = batch.training_counts().astype(float), problem.losses(batch)
-        omitted = (counts == 0).astype(float)
+def _err1(problem: Problem, batches: Batches, units: Units) -> Values:
+    """Err1, and its standard error from its derivative by each unit's weight in the resampling.
+
+    A derivative has two terms: the unit's own losses, and what drawing it does to the losses of others.
+    The second is a covariance over resamples, whose Monte Carlo variance is taken off.
+    """
+    by_row, totals = RowMeans(problem.n), []
+    for batch in batches():
+        losses, omitted = problem.losses(batch), (batch.training_counts() == 0).astype(float)
         by_row.add(batch.test, losses, omitted.ravel())
-        means = np.einsum("mbi,bi->mb", losses.reshape(-1, *counts.shape), omitted) / n
-        resamples, drawn = resamples + len(counts), drawn + counts.sum(axis=0)
-        omitted_loss, products = omitted_loss + means.sum(axis=1), products + means @ counts
-    rows = np.flatnonzero(by_row.counts)
-    if not len(rows):
+        totals.append(np.einsum("mbi,bi->mb", losses.reshape(-1, *omitted.shape), omitted))
+    tested = by_row.counts > 0
+    if not tested.any():
         raise NotApplicable("no resample omits any row")
-    errors = by_row.means()[:, rows]
-    err1 = errors.mean(axis=1, keepdims=True)
-    codes = (
-        np.arange(len(rows)) if units.codes is None else np.unique(units.codes[rows], return_inverse=True)[1]
-    )
-    sizes, spare = np.bincount(codes), max(units.count - 1, 1)
-    covariances = (products - omitted_loss[:, None] * drawn / resamples)[:, rows] / by_row.counts[rows]
-    shares = (2 + 1 / spare) * (errors - err1) / n + covariances / sizes[codes]
-    influence = np.array([np.bincount(codes, each) for each in shares])
-    # Drawing a large group leaves fewer rows out, which changes no mean over the rows left out.
-    influence += err1 * (sizes - n / units.count) / n * units.count / spare
-    return {"estimate": err1[:, 0], "se": np.sqrt(np.square(influence).sum(axis=1))}
+    errors = np.where(tested, by_row.means(), 0)
+    err1 = errors.sum(axis=1) / tested.sum()
+    own = units.sums((errors - err1[:, None]) * tested) / tested.sum()
+    others, noise = np.zeros_like(own), np.zeros(len(own))
+    for batch, total in zip(batches(), totals, strict=True):
+        counts = batch.training_counts()
+        excess = (total - errors @ (counts == 0).T.astype(float)) / by_row.counts.sum()
+        drawn = units.sums(counts) / units.sums(np.ones((1, problem.n))) - 1
+        others += excess @ drawn
+        noise += excess**2 @ np.einsum("bi,bi->b", drawn, drawn)
+    squares = np.square(own + others)
+    variance = np.maximum(squares.sum(axis=1) - noise, np.square(own).sum(axis=1))
+    # Satterthwaite's degrees of freedom: a few large losses make the variance itself uncertain.
+    with np.errstate(all="ignore"):
+        df = np.fmin(2 * units.count * squares.mean(axis=1) ** 2 / squares.var(axis=1), units.count - 1)
+    return {"estimate": err1, "se": np.sqrt(variance), "df": df}
 
 
 def no_information_error(problem: Problem) -> Array:

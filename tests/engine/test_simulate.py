@@ -235,3 +235,15 @@ def test_a_plan_matches_the_known_standard_error_and_uses_streams_of_its_own():
     assert not np.isin(pilots[0].estimate, job.run(n_jobs=1).estimate).any()
     with pytest.raises(InputError, match="0 or undefined"):
         job.plan(0.1, lambda pilot: np.nan, pilot=10, n_jobs=1)
+
+
+def at_level(rng, x, level):
+    return {"given": level, "draw": rng.random() + x}
+
+
+@pytest.mark.parametrize(("options", "level"), [({}, 0.95), ({"level": 0.8}, 0.8)])
+def test_the_level_reaches_the_functions_that_name_it(options, level):
+    analyses = {"study's": at_level, "own": functools.partial(at_level, level=0.5)}
+    results = ss.simulate(lambda rng: rng.random(), analyses, replicates=2, n_jobs=1, **options)
+    assert results.given.isel(replicate=0).values.tolist() == [level, 0.5]
+    assert results.attrs["level"] == ss.summarize(results.rename(draw="estimate")).level == level

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from refitting import data_of
 
+import simstudy as ss
 from simstudy.errors import NotApplicable
 from simstudy.estimators.differences import difference_variance
 
@@ -50,3 +51,10 @@ def test_without_varying_inputs_it_is_the_sample_variance():
     assert variance(np.ones((4, 2)), y) == pytest.approx(y.var(ddof=1))
     with pytest.raises(NotApplicable, match="too few rows"):
         variance([0.0, 1.0], [0.5, 2.0])
+
+
+@pytest.mark.parametrize("estimator", [ss.estimators.KNN(5), ss.estimators.NadarayaWatson(1)], ids=str)
+@pytest.mark.parametrize(("p", "status"), [(1, 0), (20, 2)])
+def test_a_smoother_has_a_default_variance_for_one_input_only(estimator, p, status):
+    study = ss.Study(ss.dgps.Linear(100, p), {"e": estimator}, {"cp": ss.methods.Cp()}, replicates=2)
+    assert (study.run(n_jobs=1).status == status).all()

@@ -122,3 +122,10 @@ def test_what_it_refuses():
         with pytest.raises(NotApplicable, match=reason):
             Harmonics(size=size).fit(X, response)
     assert np.isnan(Harmonics(size=[5, 4]).fit(t, y).predict(t)).mean(axis=0).tolist() == [1, 0]
+
+
+def test_spare_tones_do_not_lower_the_noise_variance():
+    rng, t = np.random.default_rng(0), np.arange(64)
+    signals = 2 * np.exp(0.7j * t) + (rng.standard_normal((150, 64)) + 1j * rng.standard_normal((150, 64)))
+    found = [Harmonics(size=[1, 6]).noise_variance(data_of(t, y)) for y in signals]
+    assert np.mean(found) == pytest.approx(2, abs=4 * 2 / np.sqrt(64 * 150))

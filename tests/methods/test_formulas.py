@@ -287,3 +287,32 @@ def test_bootstrap_statistic():
     assert result["variance"] == pytest.approx(y.var() / N, rel=4 * np.sqrt(2 / 20_000))
     rows = ss.bootstrap_statistic(lambda X, y: np.mean(y + 0 * X[:, 0]), X, y, resamples=200)
     assert rows == pytest.approx(ss.bootstrap_statistic(np.mean, y, resamples=200))
+
+
+def test_the_standard_error_of_err1_is_that_of_efron_and_tibshirani():
+    drawn = np.random.default_rng(1).integers(N, size=(40_000, N))
+    counts = (drawn[:, :, None] == ROWS).sum(axis=1)
+    table = (y - y[drawn].mean(axis=1, keepdims=True)) ** 2 * (counts == 0)
+    by_row, omitted = table.sum(axis=0) / (counts == 0).sum(axis=0), (counts == 0).sum(axis=0)
+    covariances = (counts - counts.mean(axis=0)).T @ table.mean(axis=1) / omitted
+    se = np.linalg.norm((2 + 1 / (N - 1)) * (by_row - by_row.mean()) / N + covariances)
+    err1, plus = (run(methods.Bootstrap(kind, drawn), OLS([])) for kind in ("loo", ".632+"))
+    assert err1["se"] == pytest.approx(se, rel=0.02)  # their form has a Monte Carlo error of about 0.6%
+    assert plus["se"] == pytest.approx(err1["se"] * plus["estimate"] / err1["estimate"])
+
+
+@pytest.mark.parametrize("threshold", [0, 2, 99])
+def test_an_error_rate_has_the_interval_of_wilson(threshold):
+    classes = (y > threshold) * 1.0
+    got = run(methods.LOO(), response=classes, loss="zero_one", level=0.9)
+    wilson = stats.binomtest(round(N * got["estimate"]), N).proportion_ci(0.9, "wilson")
+    assert (got["lower"], got["upper"]) == pytest.approx(wilson)
+
+
+def test_two_error_rates_have_the_interval_of_bonett_and_price():
+    models, options = {"a": OLS(), "b": OLS([])}, {"loss": "zero_one", "keep": ["losses"]}
+    results = ss.assess(X, y > 0, models, {"m": methods.LOO()}, comparisons={"d": ["a", "b"]}, **options)
+    gap = results.sel(model="d").squeeze()
+    worse, better = (((gap.losses == sign).sum().item() + 1) / (N + 2) for sign in (1, -1))
+    half = stats.norm.ppf(0.975) * np.sqrt((worse + better - (worse - better) ** 2) / (N + 2))
+    assert (gap.lower, gap.upper) == pytest.approx((worse - better - half, worse - better + half))

@@ -74,6 +74,12 @@ class Units:
         rows.in_units = True
         return rows
 
+    def sums(self, values: Array) -> Array:
+        """From columns for the rows to columns for the units."""
+        if self.codes is None:
+            return values
+        return np.add.reduceat(values[:, self.members], self.starts[:-1], axis=1)
+
     def totals(self, splits: SplitBatch, values: Array) -> tuple[Array, Array]:
         """For splits of units and values by tested row: each tested unit's total and number of rows."""
         if self.codes is None:

@@ -17,6 +17,8 @@ YAML_BYTES = 1_000_000
 #: Keys and values, with every alias written out.
 YAML_VALUES = 100_000
 YAML_DEPTH = 32
+#: Of `Subsets` without a list, which makes a model of each subset.
+ALL_SUBSETS_INPUTS = 14
 #: Of one column.
 CATEGORY_LEVELS = 5_000
 #: Of a compressed format, what it unpacks to.

@@ -84,14 +84,21 @@ class Simulation(Job):
         config = {"function": self.function, "analyses": self.analyses, "grid": self.grid.axes}
         config |= {"replicates": self.replicates, "seed": self.seed, "level": self.level}
         attrs = {"name": _name(self.function), "config": json.dumps(describe(config, rows=False))}
-        return xr.Dataset(coords=coordinates, attrs=attrs | {"level": self.level})
+        return xr.Dataset(coords=coordinates, attrs=attrs | self._about_level())
 
     def check_attrs(self, attrs: Mapping[str, Any]) -> None:
-        if attrs.get("level", self.level) != self.level and any(
-            _level_for(each, self.level, self.grid.axes) for each in (self.function, *self.analyses.values())
-        ):
-            rule = f"the functions are given level={self.level}; set it with the argument level"
+        about = self._about_level()
+        if attrs.get("level", about["level"]) != about["level"] and "level_was_passed" in about:
+            rule = f"the functions are given level={about['level']}; set it with the argument level"
             raise SettingError("attrs.level", attrs["level"], rule)
+
+    def _about_level(self) -> dict[str, Any]:
+        """If all the functions that take a level get the same one, the results are at that level."""
+        named = [x for x in (self.function, *self.analyses.values()) if "level" in _parameters(x)]
+        levels = {getattr(each, "keywords", {}).get("level", self.level) for each in named}
+        if len(levels) == 1 and "level" not in self.grid.axes:
+            return {"level": checks.level(levels.pop()), "level_was_passed": 1}
+        return {"level": self.level}
 
 
 def simulate(

@@ -8,8 +8,9 @@ import xarray as xr
 from simstudy import checks
 from simstudy.analysis import cells, tallies
 from simstudy.analysis.cells import Absent
+from simstudy.analysis.measures import MEASURES, MeasureName
 from simstudy.analysis.moments import mean
-from simstudy.analysis.sample import TruthName, default_target
+from simstudy.analysis.sample import Sample, TruthName, default_target
 from simstudy.analysis.summary import joined
 from simstudy.choice import UNKNOWN_SENSE, Rule, badness, choose
 
@@ -32,7 +33,9 @@ def selection(
     Args:
         results: Those of a study or of `assess`.
         rule: "min" picks the best estimate, and the simplest model among ties. "one_se" picks the simplest
-            model of that same estimator whose estimate is within the best one's standard error.
+            model of that same estimator whose estimate is within the best one's standard error. Where the
+            results have `model_df`, as those of a default `assess` do, a model of another estimator with
+            fewer degrees of freedom is simpler still.
         target: The variable that judges the pick. By default it is the first of "Err_T", "Err" and "Err_in"
             that is stored.
         true: The label of the true model. By default the stored `true_model` says which it is.
@@ -45,11 +48,11 @@ def selection(
         - `choice`: the label picked, or "" for none.
         - `chosen`: 0 or 1 along `model`.
         - `estimate`, `complexity`: those of the pick.
-        - `lower`, `upper`: the bounds that a method with `select` gave for its pick.
+        - `se`, `lower`, `upper`: those of the pick. A method with `select` gives its own, and `estimate`.
         - `truth`, `regret`: the pick's `target`, and how much worse it is than the best candidate's.
         - `correct`: whether the pick is the true model.
         - `value`, `mcse`, `count`: the means of `correct`, `regret`, `truth` and `complexity` over the
-          replicates, along `measure`.
+          replicates, and the `bias` and `coverage` of the pick's estimate against its truth, along `measure`.
 
     Raises:
         Absent: If no loss says which way is `better`, and no method picks for itself. For "one_se", also if
@@ -97,10 +100,17 @@ def selection(
     picks.attrs = {"rule": rule} | ({"target": target} if target else {})
     if "replicate" not in picks.dims:
         return picks
-    names = [name for name in _SUMMARISED if name in picks]
-    means = joined([mean(picks[name]).summary() for name in names], "measure").assign_coords(measure=names)
+    found = {name: mean(picks[name]) for name in _SUMMARISED if name in picks}
+    if "truth" in picks:
+        sample = Sample(picks.rename(truth="Err_T"))
+        found |= {name: MEASURES[name].compute(sample) for name in _judged(picks)}
+    means = joined([each.summary() for each in found.values()], "measure").assign_coords(measure=list(found))
     picks = picks.drop_vars(tallies.COORDINATES - given, errors="ignore")
     return picks.assign(means.transpose(..., "measure").data_vars)
+
+
+def _judged(picks: xr.Dataset) -> list[MeasureName]:
+    return ["bias", "coverage"] if "lower" in picks else ["bias"]
 
 
 def _badness(values: xr.DataArray) -> xr.DataArray:
@@ -126,13 +136,15 @@ def _select(results: xr.Dataset, rule: Rule, target: str | None) -> xr.Dataset:
         name: results[name].values if name in results.coords else blank for name, blank in described.items()
     }
     by_model = {name: xr.DataArray(values, dims="model") for name, values in held.items()}
-    # A pick rests on all the candidates.
+    # A pick rests on all the candidates, and shows the most that befell any.
     carried = results.coords.keys() & tallies.COORDINATES
-    totals = {name: results.coords[name].variable.sum("model") for name in carried}
+    totals = {name: results.coords[name].variable.max("model") for name in carried}
     results = results.assign_coords(totals).drop_vars(
         [name for name, c in results.coords.items() if "model" in c.dims and name not in ("model", *carried)]
     )
     estimate = results["estimate"]
+    if "on_loss_scale" in results:
+        estimate = results["on_loss_scale"].fillna(estimate)
     ordered = _badness(estimate).transpose(..., "model")
     least = ordered.min("model")
 
@@ -149,23 +161,24 @@ def _select(results: xr.Dataset, rule: Rule, target: str | None) -> xr.Dataset:
     index, decided = least.copy(data=choose(ordered.values, se, ranks, families, "min")), least.notnull()
     if rule == "one_se":
         decided = decided & picked(results["se"]).notnull()
-        index = least.copy(data=choose(ordered.values, se, ranks, families, rule))
+        df = cells.spread(results.get("model_df", xr.DataArray(np.nan)), dict(ordered.sizes))
+        index = least.copy(data=choose(ordered.values, se, ranks, families, rule, df))
     if "chosen" in results:  # by a method that chooses, whatever the rule
         own = (results["chosen"] == 1).transpose(*ordered.dims)
         index, decided = index.where(~own.any("model"), own.values.argmax(-1)), decided | own.any("model")
-        estimate = estimate.fillna(results.get("pick_estimate", np.nan))
     if "status" in results and "replicate" in results.dims:
         # A pick among the survivors would hide the failure from every count.
         decided &= ~results["status"].isin([cells.FAILED, cells.NOT_RUN]).any("model")
-    outcomes = {"estimate": picked(estimate), "complexity": picked(by_model["complexity"])}
+    outcomes = {"complexity": picked(by_model["complexity"])}
+    for name in ("estimate", "se", "lower", "upper"):
+        if name in results:
+            outcomes[name] = picked(results[name].fillna(results.get(f"pick_{name}", np.nan)))
     if target is not None:
         truth = cells.variable(results, target)
         outcomes["truth"] = picked(truth)
         outcomes["regret"] = _badness(outcomes["truth"]) - _badness(truth).min("model")
     if "true_model" in results:
         outcomes["correct"] = picked(results["true_model"]).astype(float)
-    if "pick_lower" in results and "pick_upper" in results:
-        outcomes |= {name: picked(results[f"pick_{name}"]) for name in ("lower", "upper")}
     outcomes["chosen"] = (index == xr.DataArray(np.arange(count), {"model": results["model"].values})).astype(
         float
     )

@@ -108,7 +108,10 @@ def _of_status(results: xr.Dataset, prefix: str) -> Iterator[_Incident]:
 
 
 def _of_values(results: xr.Dataset) -> Iterator[_Incident]:
-    """Of each completed replicate, the first value that is infinite, or missing though others have it."""
+    """Of each completed replicate, the values that are infinite, or missing though others have them.
+
+    Those that follow from such an estimate are not listed again.
+    """
     returned = [str(name) for name in results.data_vars if name not in (*OUTPUTS, *NOTES)]
     measured = [*OUTPUTS, *([] if cells.is_study(results) else returned)]
     for prefix, names in (("", measured), ("truth_", ["Err_T", "Err_in"])):
@@ -132,8 +135,8 @@ def _of_values(results: xr.Dataset) -> Iterator[_Incident]:
                 ("infinite", abs(values) == np.inf),
             ):
                 yield _Incident(about + kind, found := sound & marked.any(further), f"{name} is {kind}")
-                sound = sound & ~found
-    for name in (name for name in tallies.EVENTS if name in results.data_vars):
+                sound = sound & ~found if name == "estimate" else sound
+    for name in (name for name in (*tallies.EVENTS, tallies.OF_SPLITS) if name in results.data_vars):
         yield _Incident(name.replace("_", " "), results[name] > 0, events=results[name])
 
 
@@ -153,7 +156,7 @@ def _listed(results: xr.Dataset, incident: _Incident, each: bool) -> pd.DataFram
     labels = {dim: results[dim].values[rows[dim].to_numpy()] for dim in dims}
     frame = pd.DataFrame({"incident": kind, **labels, "count": rows["count"]})
     if events is not None:
-        frame["message"] = [tallies.in_words({str(events.name): total})[0] for total in rows["_events"]]
+        frame["message"] = [tallies.counted(total, str(events.name)) for total in rows["_events"]]
     else:
         frame["message"] = message if isinstance(message, str) else _texts(results, rows["_code"].to_numpy())
     # The whole grid, since `results` may be a selection from it. A joined sweep has none.

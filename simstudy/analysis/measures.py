@@ -47,7 +47,11 @@ def _relative_bias(sample: Sample) -> MonteCarlo:
 
 
 def _mse(sample: Sample) -> MonteCarlo:
-    return mean_at(lambda truth: (sample.on_scale - truth) ** 2, sample.truth)
+    """The rows left of a file may be few, so the variance of their mean loss is taken off."""
+    results, noise = sample.results, xr.DataArray(0.0)
+    if "without_replacement" in results.coords and "Err_T_mcse" in results and sample.truth_is("Err_T"):
+        noise = (results["Err_T_mcse"] ** 2).fillna(0) * results["without_replacement"]
+    return mean_at(lambda truth: (sample.on_scale - truth) ** 2 - noise, sample.truth)
 
 
 def _correlation(sample: Sample) -> MonteCarlo:

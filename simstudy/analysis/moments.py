@@ -215,7 +215,8 @@ def _tallies(given: Any, sizes: dict[Any, int], data: list[Any], used: Any, elig
     if not used.all():
         expected = eligible & (used.any(-1, keepdims=True) | (carried(VOID) > 0))
         counts["lost_replicates"] = (expected & ~used).sum(-1, keepdims=True)
-    counts["infinite_values"] = (reduce(np.logical_or, map(np.isinf, data)) & used).sum(-1, keepdims=True)
+    infinite = reduce(np.logical_or, map(np.isinf, data), carried("_infinite_values") > 0)
+    counts["infinite_values"] = (infinite & used).sum(-1, keepdims=True)
     return {name: each.astype(int) for name, each in counts.items() if each.any()}
 
 

@@ -111,7 +111,9 @@ class MonteCarlo(NDArrayOperatorsMixin):
         margin, mcse, shift = self.margin(level).values, self.mcse.values, self._per_replicate("_shift")
         with np.errstate(all="ignore"):
             skew = -np.sum((shift / mcse[..., None]) ** 3, axis=-1)
-            size, t = np.abs(skew), margin / mcse
+            # A sample understates its skewness; this is Bobée and Robitaille's correction for gamma laws.
+            n = self._plain("_size")
+            size, t = np.abs(skew) * (1 + 8.5 / n) * np.sqrt(1 - 1 / n) / (1 - 2 / n), margin / mcse
             reach = np.fmax(margin, mcse * 3 / size * (1 - np.cbrt(1 - size * (t + size / 6))))
         skew = np.where((self._plain("_step") > 0) | (size < 1e-9), 0, skew)
         below, above = np.where(skew < 0, reach, margin), np.where(skew > 0, reach, margin)

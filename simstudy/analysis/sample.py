@@ -92,7 +92,8 @@ class Sample:
         stored = self.results.attrs.get("level")
         asked = (stored or 0.95) if self.level is None else self.level
         self.level = self.nominal = checks.level(asked)
-        if cells.is_study(self.results) and "lower" in self.results and stored not in (None, asked):
+        known = cells.is_study(self.results) or self.results.attrs.get("level_was_passed")
+        if known and "lower" in self.results and stored not in (None, asked):
             raise SettingError("level", asked, f"the study's intervals were computed at level {stored}")
         if self.target is None:
             self.target = default_target(self.results)
@@ -103,7 +104,7 @@ class Sample:
             checks.choice("reference", self.reference, labels)
         if self.target is not None:
             self._check(self.target)
-        self.results = tallies.carrying(self.results)
+        self.results = tallies.carrying(self.results, of_splits=self.truth_is("split_error"))
         self._columns: dict[str, xr.DataArray] = {}
 
     def __getitem__(self, name: str) -> xr.DataArray:
@@ -123,9 +124,12 @@ class Sample:
     def on_scale(self) -> xr.DataArray:
         """The estimates that are on the target's scale: not the scores that only rank models."""
         ranking = self.results.coords.get("ranks_only")
-        if ranking is None or not (isinstance(self.target, str) and self.target in get_args(TruthName)):
+        if ranking is None or not self.truth_is(*get_args(TruthName)):
             return self["estimate"]
         return self["estimate"].where(ranking != 1)
+
+    def truth_is(self, *names: str) -> bool:
+        return isinstance(self.target, str) and self.target in names
 
     def named(self, name: str) -> xr.DataArray | MonteCarlo:
         return expected_error(self.results) if name == "Err" else cells.variable(self.results, name)
@@ -133,6 +137,10 @@ class Sample:
     @cached_property
     def bounds(self) -> tuple[xr.DataArray, xr.DataArray]:
         """The stored intervals; for a method that gives only a standard error, normal ones."""
+        lower, upper = self._bounds()
+        return tallies.marking_infinite(lower, upper), upper
+
+    def _bounds(self) -> tuple[xr.DataArray, xr.DataArray]:
         if "lower" not in self.results or "upper" not in self.results:
             return self._normal_bounds()
         lower, upper = self["lower"], self["upper"]

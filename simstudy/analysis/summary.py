@@ -40,7 +40,10 @@ def measure(
         >>> measure(results, "bias", target=3)
         1 (MCSE 1.2, 3 replicates)
     """
-    return MEASURES[checks.choice("measure", name, MEASURES)].compute(Sample(results, target, **options))
+    wanted, sample = MEASURES[checks.choice("measure", name, MEASURES)], Sample(results, target, **options)
+    matters = {"level": wanted.at_level, "target": wanted.targeted}
+    facts = {key: value for key, value in _facts(sample).items() if matters[key]}
+    return MonteCarlo(wanted.compute(sample).parts.assign_attrs(facts))
 
 
 def summarize(
@@ -71,7 +74,7 @@ def summarize(
         `value`, `mcse` and `count` along `measure`, for each cell, model and method. A measure whose inputs
         are absent is NaN, with a count of 0. The coordinates `level` and `target` say what was used.
         Where there are any, `lost_replicates`, `infinite_values`, `undefined_splits`, `floored_predictions`
-        and `floored_test_predictions` count those behind each number, over all its replicates.
+        and `floored_test_predictions` count those behind each number, over the replicates that it uses.
 
     Example:
         >>> results = xr.Dataset({"estimate": ("replicate", [2.0, 4.0, 6.0])})
@@ -139,11 +142,14 @@ def contrast(
 
 def _described(summary: xr.Dataset, sample: Sample) -> xr.Dataset:
     """With its level and target as attributes, and as coordinates unless the grid has those names."""
-    summary.attrs = {"level": sample.nominal}
+    summary.attrs = _facts(sample)
+    return summary.assign_coords({name: x for name, x in summary.attrs.items() if name not in summary.coords})
+
+
+def _facts(sample: Sample) -> dict[str, Any]:
     if isinstance(target := sample.target, xr.DataArray | MonteCarlo):
         target = str(target.name or "as given") if isinstance(target, xr.DataArray) else "as given"
-    summary.attrs |= {} if target is None else {"target": target}
-    return summary.assign_coords({name: x for name, x in summary.attrs.items() if name not in summary.coords})
+    return {"level": sample.nominal} | ({} if target is None else {"target": target})
 
 
 def joined(summaries: list[xr.Dataset], dim: str) -> xr.Dataset:

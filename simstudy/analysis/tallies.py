@@ -12,22 +12,36 @@ from simstudy.analysis import cells
 EVENTS = ("undefined_splits", "floored_predictions", "floored_test_predictions")
 TALLIES = ("lost_replicates", "infinite_values", *EVENTS)
 #: The coordinates by which `carrying` hands these to every statistic of the results' variables.
-CARRIERS = {f"_{name}": name for name in EVENTS}
+CARRIERS = {f"_{name}": name for name in (*EVENTS, "infinite_values")}
+#: Stands in for "floored_test_predictions" where the target is `split_error`.
+OF_SPLITS = "floored_split_predictions"
 VOID = "_void"
 COORDINATES = frozenset({*CARRIERS, VOID})
 
 
-def carrying(results: xr.Dataset) -> xr.Dataset:
+def carrying(results: xr.Dataset, of_splits: bool = False) -> xr.Dataset:
     """The results with their events as coordinates too, which follow each variable through selections.
 
     `VOID` marks the cells that should have a value, but have none in any replicate.
     """
     if "replicate" not in results.dims:
         return results
-    coords = {key: results[name].variable for key, name in CARRIERS.items() if _occurs(results, name)}
+    sources = {key: name for key, name in CARRIERS.items() if name in EVENTS}
+    if of_splits:
+        sources["_floored_test_predictions"] = OF_SPLITS
+        results = results.drop_vars("_floored_test_predictions", errors="ignore")
+    coords = {key: results[name].variable for key, name in sources.items() if _occurs(results, name)}
     if (void := void_cells(results)) is not None:
         coords[VOID] = void.expand_dims(replicate=results.sizes["replicate"]).variable
     return results.assign_coords(coords) if coords else results
+
+
+def marking_infinite(first: xr.DataArray, second: xr.DataArray) -> xr.DataArray:
+    """The first, which hands on to whatever is computed from it where either is infinite."""
+    infinite = (abs(first) == np.inf) | (abs(second) == np.inf)
+    if not infinite.any():
+        return first
+    return first.broadcast_like(infinite).assign_coords(_infinite_values=infinite.variable)
 
 
 def void_cells(results: xr.Dataset) -> xr.DataArray | None:
@@ -58,11 +72,11 @@ def largest(datasets: Iterable[xr.Dataset]) -> dict[str, int]:
 
 def in_words(counts: Mapping[str, Any]) -> list[str]:
     """Such as "3 lost replicates", for each count above 0."""
-    return [
-        f"{counts[name]:,.0f} {name.replace('_', ' ').removesuffix('s' if counts[name] == 1 else '')}"
-        for name in TALLIES
-        if counts.get(name, 0) > 0
-    ]
+    return [counted(counts[name], name) for name in TALLIES if counts.get(name, 0) > 0]
+
+
+def counted(count: float, plural: str) -> str:
+    return f"{count:,.0f} {plural.replace('_', ' ').removesuffix('s' if count == 1 else '')}"
 
 
 def of_cells(data: xr.Dataset) -> list[str]:

@@ -113,6 +113,10 @@ class Estimator(Component):
         values = getattr(self, self.path_setting) if self.path_setting else None
         return values if isinstance(values, list) else None
 
+    def complexity(self, setting: str, value: Any) -> Any:
+        """The number that stands for a setting's value, where that is no number itself."""
+        return value
+
     def amount(self, setting: str, value: float) -> tuple[float, str]:
         """What a setting's value stands for, and its unit. Amounts in different units are not ranked."""
         return value, ""

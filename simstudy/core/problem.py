@@ -10,6 +10,7 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import ArrayLike
 
+from simstudy.choice import UNKNOWN_SENSE, badness, simplest_within
 from simstudy.core.data import Array
 from simstudy.core.estimator import Estimator, Solver
 from simstudy.core.fit import Fit
@@ -71,6 +72,10 @@ class Problem:
         self.loss, self.output, self.reporting = loss, output, reporting
         #: The problems of single estimators that it spans, with the places of its models on their paths.
         self.members: Sequence[tuple[Problem, Sequence[int]]] = ()
+        #: The member whose answer is awaited, and so the one that raised if any did.
+        self.awaited: Problem | None = None
+        #: Among tied models the one of lowest rank is the best, and then the first.
+        self.ranks: Array | float = 0.0
         self.paired, self._incidents, self._used_fit = False, NONE, False
         self.n, self.pointwise = len(solver.data.y), loss.pointwise
 
@@ -142,7 +147,10 @@ class Problem:
         """Put a question to each estimator's own problem, and join the answers along their axis of models."""
         if not self.members:
             return answer(self)
-        whole = {problem: answer(problem) for problem in dict(self.members)}
+        whole = {}
+        for member in dict(self.members):
+            self.awaited = member
+            whole[member], self.awaited = answer(member), None
         answers = [whole[problem].take(places, axis) for problem, places in self.members]
         return np.asarray(answers[0] - answers[1]) if self.paired else np.concatenate(answers, axis)
 
@@ -186,6 +194,16 @@ class Problem:
         """For each model, the mean loss or the metric of all held-out predictions together."""
         rows = np.concatenate([batch.test for batch in batches])
         return self.each(lambda x: x._score(rows, np.concatenate(list(map(x.predictions, batches)), axis=1)))
+
+    def best(self, scores: Array) -> Array:
+        """The index of the best model along the first axis, by the loss's sense. NaN is never the best.
+
+        Ties go to the simplest model, as in `selection`.
+        """
+        if self.loss.better is None:
+            raise NotApplicable(UNKNOWN_SENSE)
+        turned = np.moveaxis(badness(scores, self.loss.better), 0, -1)
+        return simplest_within(turned, 0.0, self.ranks)
 
     def fitted(self) -> Array:
         """Models by rows: the predictions of the fit to all rows, at those rows."""
@@ -283,7 +301,11 @@ class Problem:
 
     def _split_error(self, splits: SplitBatch, truth: Truth) -> Array:
         fits, share = self._solver.fits(splits, keep=True), partial(truth.shared_error, len(splits))
-        errors = [share(split, fit, self.loss, self.output) for split, fit in enumerate(fits)]
+        errors, floored = zip(
+            *(share(at, fit, self.loss, self.output) for at, fit in enumerate(fits)), strict=True
+        )
+        if self.loss.floors and self.output != "density":
+            self._incidents += Incidents(counts={"floored_split_predictions": sum(floored)})
         return np.asarray(splits.sizes / len(splits.test) @ errors)
 
     def _losses(self, splits: SplitBatch) -> Array:

@@ -66,17 +66,25 @@ class Truth:
             return self.measure(self.test_values(fit, loss, output), loss)
         return exact, exact - exact
 
-    def shared_error(self, count: int, index: int, fit: Fit, loss: Loss, output: Output) -> Array:
-        """Err_T of one of `count` fits whose errors are averaged. They share out any test sample."""
+    def shared_error(self, count: int, index: int, fit: Fit, loss: Loss, output: Output) -> Measured:
+        """Err_T of one of `count` fits whose errors are averaged, and how many predictions were floored.
+
+        The fits share out any test sample.
+        """
         if (exact := self.exact_error(fit, loss, output)) is not None:
-            return exact
+            return exact, np.zeros(len(exact))
         (sample, law), whole = self.test, self.dgp.without_replacement or self.dgp.population() is not None
         if not whole and (count := min(count, len(sample) // _SHARE)) > 1:
             sample = sample.take(np.array_split(np.arange(len(sample)), count)[index % count])
             law = self.dgp.conditional(sample)
+        if output == "density":
+            error = expected_losses(fit, loss, output, sample, law)[0].mean(axis=1)
+            return error, np.zeros(len(error))
+        predictions = fit.output(sample, output)
+        floored = loss.floored(sample.y, predictions) if loss.floors else np.zeros(len(predictions))
         if isinstance(loss, Metric):
-            return loss.at(sample).score(sample.y, fit.output(sample, output))
-        return np.asarray(expected_losses(fit, loss, output, sample, law)[0].mean(axis=1))
+            return loss.at(sample).score(sample.y, predictions), floored
+        return _expected(loss, predictions, sample, law)[0].mean(axis=1), floored
 
     def exact_error(self, fit: Fit, loss: Loss, output: Output) -> Array | None:
         if output != "density":

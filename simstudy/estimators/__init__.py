@@ -6,6 +6,7 @@ from simstudy.estimators.glm.logistic_lasso import LogisticLasso
 from simstudy.estimators.glm.majority import Majority
 from simstudy.estimators.linear.harmonics import Harmonics
 from simstudy.estimators.linear.least_squares import OLS, Ridge
+from simstudy.estimators.linear.listed_subsets import Subsets
 from simstudy.estimators.linear.nested import AR, FirstColumns
 from simstudy.estimators.linear.polynomial import Polynomial
 from simstudy.estimators.screening import Screened
@@ -36,5 +37,6 @@ __all__ = [
     "Ridge",
     "Screened",
     "SmoothingSpline",
+    "Subsets",
     "Tuned",
 ]

@@ -1,5 +1,6 @@
 """The built-in methods of estimating prediction error."""
 
+from simstudy.methods.bias_corrected import BiasCorrectedCV
 from simstudy.methods.bootstrap import Bootstrap
 from simstudy.methods.covariance import CovariancePenalty
 from simstudy.methods.criteria import AIC, BIC, MDL, AICc
@@ -8,8 +9,8 @@ from simstudy.methods.in_sample import GCV, SURE, Apparent, Cp, RandomXCp
 from simstudy.methods.kfold import LOO, KFold
 from simstudy.methods.nested import NestedCV
 from simstudy.methods.splits import Splits
-from simstudy.methods.subsampling import ConservativeZ, CorrectedT, FiveByTwo
-from simstudy.methods.temporal import BlockedKFold, RollingOrigin
+from simstudy.methods.subsampling import ConservativeZ, CorrectedT, FiveByTwo, MonteCarloCV
+from simstudy.methods.temporal import BlockedKFold, RollingChoice, RollingOrigin
 
 __all__ = [
     "AIC",
@@ -20,6 +21,7 @@ __all__ = [
     "SURE",
     "AICc",
     "Apparent",
+    "BiasCorrectedCV",
     "BlockedKFold",
     "Bootstrap",
     "ConservativeZ",
@@ -29,8 +31,10 @@ __all__ = [
     "FiveByTwo",
     "HoldOut",
     "KFold",
+    "MonteCarloCV",
     "NestedCV",
     "RandomXCp",
+    "RollingChoice",
     "RollingOrigin",
     "Splits",
 ]

@@ -108,6 +108,8 @@ class Cp(UsesNoiseVariance):
         self.require_regression(problem)
         values = self.penalised(problem, 2 * problem.df / problem.n)
         if self.scale == "mallows":
+            # Models are chosen by this, since those with variances of their own share no Mallows scale.
+            values["on_loss_scale"] = values["estimate"]
             values["estimate"] = problem.n * (values["estimate"] / values["sigma2"] - 1)
         return values
 

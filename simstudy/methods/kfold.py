@@ -17,8 +17,37 @@ from simstudy.methods.shared.pooling import held_out, held_out_once, over_splits
 from simstudy.methods.shared.units import Resampling, Units
 
 
+class Folding(Resampling):
+    """A method on the random folds of `KFold`. With equal `k`, `stratify` and `unit`, all see the same."""
+
+    k: int
+    stratify: bool
+
+    def __post_init__(self) -> None:
+        self.k = checks.whole("k", self.k, 2)
+        checks.flag("stratify", self.stratify)
+        super().__post_init__()
+
+    def scheme(self) -> Any:
+        return "folds", self.k, self.stratify, self.unit
+
+    def check(self, n: int) -> None:
+        if self.k > n:
+            raise NotApplicable(f"k={self.k} must be at most the number of rows, n={n}")
+
+    def folds(self, problem: Problem, rng: np.random.Generator) -> SplitBatch:
+        """The k folds of one partition. Call it before any other draw from `rng`."""
+        return self._dealt(problem, Units.of(problem.data, self.unit), rng, 1)
+
+    def _dealt(self, problem: Problem, units: Units, rng: np.random.Generator, repeats: int) -> SplitBatch:
+        if units.count < self.k:
+            units.require(self.k, f"k={self.k}")
+        strata = problem.data.response.strata(problem.data) if self.stratify else None
+        return units.rows(units.folds(rng, self.k, repeats, strata))
+
+
 @dataclass
-class KFold(Resampling):
+class KFold(Folding):
     """The mean loss of each row under the fit to the other folds. It estimates Err at the size n - n/k.
 
     The interval treats the n losses as independent. It covers `split_error`, the mean true error of the
@@ -50,26 +79,15 @@ class KFold(Resampling):
     gives_split_error = True
 
     def __post_init__(self) -> None:
-        self.k, self.repeats = checks.whole("k", self.k, 2), checks.whole("repeats", self.repeats, 1)
-        checks.flag("stratify", self.stratify)
+        self.repeats = checks.whole("repeats", self.repeats, 1)
         checks.flag("corrected", self.corrected)
         super().__post_init__()
 
-    def scheme(self) -> Any:
-        return "folds", self.k, self.stratify, self.unit
-
-    def check(self, n: int) -> None:
-        if self.k > n:
-            raise NotApplicable(f"k={self.k} must be at most the number of rows, n={n}")
-
     def estimate(self, problem: Problem, rng: np.random.Generator) -> Values:
         units = Units.of(problem.data, self.unit)
-        if units.count < self.k:
-            units.require(self.k, f"k={self.k}")
-        strata = problem.data.response.strata(problem.data) if self.stratify else None
         spread = MeanInterval(units.codes, self.interval)
         if self.repeats == 1 and not self.corrected:
-            splits = units.rows(units.folds(rng, self.k, 1, strata))
+            splits = self._dealt(problem, units, rng, 1)
             truth = problem.split_error(splits)
             return held_out_once(problem, splits, spread, self.aggregate) | truth
         at_once = 1 if not problem.pointwise else min(self.repeats, chunk_size(problem.n))
@@ -79,7 +97,7 @@ class KFold(Resampling):
             nonlocal overfit
             for done in range(0, self.repeats, at_once):
                 count = min(at_once, self.repeats - done)
-                splits = units.rows(units.folds(rng, self.k, count, strata))
+                splits = self._dealt(problem, units, rng, count)
                 for name, error in problem.split_error(splits).items():
                     truth[name] = truth.get(name, 0) + error * count / self.repeats
                 if self.corrected:
@@ -90,8 +108,11 @@ class KFold(Resampling):
             scores = np.column_stack([problem.pooled_score([splits]) for splits in partitions()])
             return over_splits(problem, scores) | truth
         values = held_out(problem, partitions(), spread, self.aggregate)
+        by_split = not problem.pointwise or self.aggregate == "per_split"
+        if not (by_split or self.corrected):
+            return values | truth
         estimate, se, df = values["estimate"], values["se"], None if units.codes is None else units.count - 1
-        if not problem.pointwise or self.aggregate == "per_split":
+        if by_split:
             # Repeats bring no new data, so the standard error stays that of a single partition.
             se, df = se * np.sqrt(self.repeats), self.k - 1
         if self.corrected:

@@ -12,7 +12,7 @@ from simstudy.core.problem import Problem, Values
 from simstudy.core.splits import SplitBatch, chunk_size
 from simstudy.losses import ZeroOne
 from simstudy.methods.shared.intervals import interval
-from simstudy.methods.shared.units import Resampling, Units, join_blocks
+from simstudy.methods.shared.units import Resampling, Units, pairs_of_folds
 
 
 @dataclass
@@ -69,7 +69,6 @@ class NestedCV(Resampling):
 
     def _sums(self, problem: Problem, units: Units, folds: SplitBatch) -> Array:
         """For some repeats, the sums behind the estimate: one row each, one column per model."""
-        k, repeats = self.k, len(folds) // self.k
         totals, sizes = units.totals(folds, problem.losses(units.rows(folds)))
         fold_rows = np.add.reduceat(sizes, folds.starts[:-1])
         mean_out = np.add.reduceat(totals, folds.starts[:-1], axis=1) / fold_rows
@@ -77,10 +76,7 @@ class NestedCV(Resampling):
         variance_out = folds.means(deviations**2) * folds.sizes**2 / (folds.sizes - 1) / fold_rows**2
 
         # The fit without folds a and b serves twice: its losses on b are inner losses for a, and the reverse.
-        pairs = np.column_stack(np.triu_indices(k, 1))
-        members = (pairs + k * np.arange(repeats)[:, None, None]).ravel()
-        test, edges = join_blocks(folds.test, folds.starts, members)
-        doubles = SplitBatch(folds.n, test, edges[::2].copy())
+        doubles, members, edges = pairs_of_folds(folds, self.k)
         inner, inner_sizes = units.totals(doubles, problem.losses(units.rows(doubles)))
         partners = members.reshape(-1, 2)[:, ::-1].ravel()
         by_outer = np.array(

@@ -11,6 +11,7 @@ from simstudy.core.method import Unit
 from simstudy.core.problem import Problem, Values
 from simstudy.core.splits import SplitBatch, chunk_size
 from simstudy.errors import NotApplicable
+from simstudy.jit import kernel
 from simstudy.methods.shared.intervals import interval, mean_of_scores
 from simstudy.methods.shared.pooling import over_splits
 from simstudy.methods.shared.units import Resampling, Units, tested_count
@@ -41,13 +42,43 @@ class _RandomSplits(Resampling):
         """The score of each random split, of all units or only of those in `among`."""
         size, at_once, scores = tested_count(units.count, self.test_fraction), chunk_size(problem.n), []
         for done in range(0, self.repeats, at_once):
-            pool = units.count if among is None else among
-            tests = [rng.choice(pool, size, replace=False) for _ in range(min(at_once, self.repeats - done))]
-            splits = SplitBatch.holding_out(units.count, tests)
+            count = min(at_once, self.repeats - done)
+            tests = self._draw(rng, units.numbers if among is None else among, count, size)
+            splits = SplitBatch(units.count, tests.ravel(), size * np.arange(count + 1))
             if among is not None:
                 splits.counts = splits.training_counts() * np.bincount(among, minlength=units.count)
             scores.append(problem.scores(units.rows(splits)))
         return np.concatenate(scores, axis=1)
+
+    def _draw(self, rng: np.random.Generator, pool: Array, count: int, size: int) -> Array:
+        return np.array([rng.choice(pool, size, replace=False) for _ in range(count)])
+
+
+@dataclass
+class MonteCarloCV(_RandomSplits):
+    """The mean score over many random splits: leave-d-out, or repeated hold-out. Cost: `repeats` fits.
+
+    It estimates Err at the size of the training sets. It has no interval; see `CorrectedT`.
+    Source: Shao, "Linear model selection by cross-validation".
+
+    Args:
+        repeats: The number of splits.
+        test_fraction: The share of the rows, or groups, that each split tests on.
+        unit: "row", or "group" to keep the rows of a group together.
+    """
+
+    repeats: int = 100
+    test_fraction: float = 0.2
+
+    def scheme(self) -> Any:
+        return "monte_carlo", self.test_fraction, self.unit
+
+    def estimate(self, problem: Problem, rng: np.random.Generator) -> Values:
+        return over_splits(problem, self._scores(problem, Units.of(problem.data, self.unit), rng))
+
+    def _draw(self, rng: np.random.Generator, pool: Array, count: int, size: int) -> Array:
+        """All at once, since a call of `choice` costs more than a small split's fits."""
+        return _partial_shuffles(pool.copy(), rng.random((count, size)))
 
 
 @dataclass
@@ -159,3 +190,16 @@ class FiveByTwo(Resampling):
         with np.errstate(all="ignore"):
             p_value = fdtrc(10, 5, np.where(squares == 0, 0, squares / variance))
         return {"estimate": scores.mean(axis=1)} | ({"p_value": p_value} if problem.paired else {})
+
+
+@kernel
+def _partial_shuffles(pool: Array, uniforms: Array) -> Array:
+    """For each row of `uniforms`, the first steps of Fisher and Yates's shuffle."""
+    count, size = uniforms.shape
+    drawn = np.empty((count, size), dtype=np.int64)
+    for split in range(count):
+        for i in range(size):
+            j = min(i + int(uniforms[split, i] * (len(pool) - i)), len(pool) - 1)
+            pool[i], pool[j] = pool[j], pool[i]
+            drawn[split, i] = pool[i]
+    return drawn

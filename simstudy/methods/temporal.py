@@ -12,6 +12,7 @@ from simstudy.core.problem import Problem, Values
 from simstudy.core.splits import SplitBatch, chunk_size
 from simstudy.errors import NotApplicable
 from simstudy.methods.shared.intervals import IntervalName, MeanInterval, check_interval
+from simstudy.methods.shared.picking import FoldScores
 from simstudy.methods.shared.pooling import check_aggregate, held_out
 from simstudy.methods.shared.units import Units, fold_starts
 
@@ -103,30 +104,62 @@ class RollingOrigin(Method):
         check_interval(self.interval)
 
     def check(self, n: int) -> None:
-        self._origins(n)
+        self.origins(n)
 
     def estimate(self, problem: Problem, rng: np.random.Generator) -> Values:
         moments = Units.in_time(problem.data)
-        time, origins, size = np.arange(moments.count), self._origins(moments.count), chunk_size(problem.n)
-
-        def batches() -> Iterator[SplitBatch]:
-            for first in range(0, len(origins), size):
-                some = origins[first : first + size]
-                part = SplitBatch.holding_out(
-                    len(time), [time[start:][: self.horizon] for start in some + self.gap]
-                )
-                age = some[:, None] - time
-                part.counts = ((age > 0) & (age <= (self.window or len(time)))).astype(np.int64)
-                yield moments.rows(part)
-
+        origins, size = self.origins(moments.count), chunk_size(problem.n)
+        batches = (self.splits_at(moments, origins[at : at + size]) for at in range(0, len(origins), size))
         return held_out(
-            problem, batches(), MeanInterval(moments.codes, self.interval, serial=True), self.aggregate
+            problem, batches, MeanInterval(moments.codes, self.interval, serial=True), self.aggregate
         )
 
-    def _origins(self, count: int) -> Array:
+    def splits_at(self, moments: Units, origins: Array) -> SplitBatch:
+        time = np.arange(moments.count)
+        splits = SplitBatch.holding_out(len(time), [time[at:][: self.horizon] for at in origins + self.gap])
+        age = origins[:, None] - time
+        splits.counts = ((age > 0) & (age <= (self.window or len(time)))).astype(np.int64)
+        return moments.rows(splits)
+
+    def origins(self, count: int) -> Array:
         initial = int(self.initial if self.initial >= 1 else self.initial * count + 0.5)
         if not 0 < initial < count - self.gap:
             raise NotApplicable(
                 f"initial={self.initial} and gap={self.gap} leave no split of {count} moments"
             )
         return np.arange(initial, count - self.gap, self.step or self.horizon)
+
+
+@dataclass
+class RollingChoice(Method):
+    """Picks the model with the best `RollingOrigin` estimate, and estimates the error of picking so.
+
+    Each test set but the first is scored by the model that was best on the test sets before it, so no pick
+    sees its own future. `selection` gives the pick, with that estimate and its interval.
+    Cost: one fit per origin.
+
+    Args:
+        initial: The moments before the first origin: a count or, if below 1, a fraction of all.
+        horizon: The number of moments in a test set, and between origins.
+    """
+
+    initial: float = 0.5
+    horizon: int = 1
+
+    estimand = "Err_T"
+
+    def __post_init__(self) -> None:
+        self._rolling = RollingOrigin(self.initial, self.horizon)
+
+    def check(self, n: int) -> None:
+        if len(self._rolling.origins(n)) < 2:
+            raise NotApplicable(f"{n} moments leave one test set, and none to pick by")
+
+    def select(self, problem: Problem, rng: np.random.Generator) -> Values:
+        moments = Units.in_time(problem.data)
+        self.check(moments.count)
+        table = FoldScores(problem, self._rolling.splits_at(moments, self._rolling.origins(moments.count)))
+        order = np.arange(len(table.folds))
+        earlier = np.column_stack([table.mean_of(table.by_fold, order < each) for each in order[1:]])
+        picks = problem.best(np.where(np.isnan(table.means)[:, None], np.nan, earlier))
+        return table.pick | table.under(picks, MeanInterval(moments.codes, serial=True))

@@ -46,7 +46,9 @@ def config(results: xr.Dataset) -> str:
 def failures(results: xr.Dataset) -> Table:
     """One row per kind, method and message: how often, and its first occurrence."""
     frame = incidents(results)
-    frame["message"] = frame["message"].mask(frame["incident"].str.replace(" ", "_").isin(tallies.EVENTS), "")
+    frame["message"] = frame["message"].mask(
+        frame["incident"].str.replace(" ", "_").isin([*tallies.EVENTS, tallies.OF_SPLITS]), ""
+    )
     keys = [name for name in ("incident", "procedure", "message") if name in frame]
     firsts = {name: (name, "first") for name in ("model", "replay") if name in frame}
     grouped: pd.DataFrame = (

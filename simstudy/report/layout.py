@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import textwrap
 from collections.abc import Collection, Hashable, Iterator, Sequence
 from typing import Any
 
@@ -113,7 +114,14 @@ class Facets:
             self.figure.suptitle(", ".join(filter(None, (title, self.note))))
         for ax, position in zip(self.axes, self.positions, strict=False):
             if words := tallies.of_cells(self.data.isel(dict(zip(self.dims, position, strict=True)))):
-                ax.set_title("\n".join(filter(None, (ax.get_title(), *(f"({each})" for each in words)))))
+                counts = textwrap.wrap(
+                    f"({', '.join(words)})".replace(" ", "\xa0").replace(",\xa0", ", "),
+                    48,
+                    break_long_words=False,
+                )
+                ax.set_title(
+                    "\n".join(filter(None, (ax.get_title(), *counts))).replace("\xa0", " "), size="small"
+                )
         if not self.positions and (words := tallies.of_cells(self.data)):
             self.axes[0].set_gid(f"{_BLANK} ({', '.join(words)})")
             self.axes[0].set_title(", ".join(words))

@@ -69,7 +69,7 @@ def against_truth(results: xr.Dataset, target: Target = None) -> Figure:
         gives the correlation in all.
     """
     sample = Sample(results, target)
-    estimate, truth = xr.broadcast(sample["estimate"], xr.DataArray(_truth(sample)))
+    estimate, truth = xr.broadcast(sample.on_scale, xr.DataArray(_truth(sample)))
     related = correlation(estimate, correlatable(sample, truth)).summary()
     data = xr.Dataset({"estimate": estimate.where(truth.notnull()), "_truth": truth, **related})
     with styled() as theme:
@@ -98,13 +98,13 @@ def distributions(results: xr.Dataset, target: Target = None, variable: str = "e
     Returns:
         A figure with a panel for each cell and model.
     """
-    values = cells.variable(tallies.carrying(results), variable).astype(float)
+    sample = Sample(results, target) if variable == "estimate" else None
+    values = sample.on_scale if sample else cells.variable(tallies.carrying(results), variable).astype(float)
     if "procedure" not in values.dims:
         values = values.expand_dims(
             "procedure" if "procedure" in values.coords else {"procedure": [variable]}
         )
     data = xr.Dataset({"_values": values, **mean(values).summary()})
-    sample = Sample(results, target) if variable == "estimate" else None
     if sample and sample.target is not None:
         truth = xr.DataArray(_truth(sample))
         data["_truth"] = mean(truth).value if "replicate" in truth.dims else truth
@@ -115,9 +115,10 @@ def distributions(results: xr.Dataset, target: Target = None, variable: str = "e
         )
         for ax, part in facets:
             for row, (method, _, look) in enumerate(layout.series(part, "procedure", theme)):
-                finite = method["_values"].values[np.isfinite(method["_values"].values)]
-                if finite.size:
-                    low, first, middle, third, high = np.quantile(finite, [0.025, 0.25, 0.5, 0.75, 0.975])
+                if (finite := (given := method["_values"].values)[np.isfinite(given)]).size:
+                    # Infinite values keep their rank, and are drawn at the furthest finite one.
+                    ranked = np.clip(given, finite.min(), finite.max())
+                    low, first, middle, third, high = np.nanquantile(ranked, [0.025, 0.25, 0.5, 0.75, 0.975])
                     ax.plot([low, high], [row, row], color=look["color"], linewidth=0.6)
                     ax.barh([row] * 2, [middle - first, third - middle], 0.6, [first, middle], fc="white",
                             ec=look["color"], linewidth=0.7, zorder=2)  # fmt: skip
@@ -130,7 +131,8 @@ def distributions(results: xr.Dataset, target: Target = None, variable: str = "e
             labels = [theme.label(each) for each in part["procedure"].values.tolist()]
             ax.set_yticks(range(len(labels)), labels)
             ax.set_ylim(len(labels) - 0.4, -0.6)
-        return facets.finish(theme.title(variable), "")
+        dashed = f" (dashed: {_target_name(sample, theme)})" if sample and "_truth" in data else ""
+        return facets.finish(theme.title(variable) + dashed, "")
 
 
 def cv_curve(results: xr.Dataset, replicate: int = 0, xlabel: str | None = None) -> Figure:

@@ -132,7 +132,9 @@ def table(
     down = first + [dim for dim in free if dim not in top and data.sizes[dim] > 1]
     shape = [math.prod(data.sizes[dim] for dim in dims) for dims in (down, top)]
     grid = {str(name): x.transpose(*down, ..., *top).values.reshape(shape) for name, x in data.items()}
-    filled = ~np.isnan(grid["value"]) | (grid.get("lost_replicates", 0) > 0)
+    filled = (
+        ~np.isnan(grid["value"]) | (grid.get("lost_replicates", 0) > 0) | (grid.get("infinite_values", 0) > 0)
+    )
     across = np.flatnonzero(filled.any(0)).tolist()
     beside, within = _tallies(grid, filled)
 
@@ -174,10 +176,18 @@ def _tallies(grid: Mapping[str, Any], filled: Any) -> tuple[dict[str, Any], dict
 
 
 def _note(estimates: Any) -> str:
-    facts = estimates.attrs if isinstance(estimates, xr.Dataset) else {}
-    target = f"Target: {cells.label_text(facts['target'])}." if "target" in facts else ""
-    level = f"Level: {text.percent(facts['level'])}." if "level" in facts else ""
-    return f"{target} {level}".strip()
+    """The target and the level, each if all the estimates that state one agree."""
+    given = (
+        estimates.values()
+        if isinstance(estimates, Mapping) and not isinstance(estimates, xr.Dataset)
+        else [estimates]
+    )
+    stated = [getattr(getattr(each, "parts", each), "attrs", {}) for each in given]
+    words = []
+    for name, shown in (("target", cells.label_text), ("level", text.percent)):
+        if len(values := {each[name] for each in stated if name in each}) == 1:
+            words.append(f"{name.capitalize()}: {shown(values.pop())}.")
+    return " ".join(words)
 
 
 def _plain(cell: Any, names: Mapping[Any, str]) -> str:

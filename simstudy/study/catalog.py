@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import groupby
 from numbers import Real
 from typing import Any
 
@@ -37,6 +38,7 @@ class Catalog:
         models = _union(self._path(design, entry) for design in designs for entry in design.estimators)
         keys = list(dict.fromkeys(facts["estimator"] for facts in models.values()))
         self.models = dict(sorted(models.items(), key=lambda item: keys.index(item[1]["estimator"])))
+        self.ranks = _ranks(self.models)
         self.comparisons = {
             name: self._pair(name, pair) for name, pair in mapping("comparisons", comparisons).items()
         }
@@ -51,14 +53,13 @@ class Catalog:
 
     def coordinates(self) -> dict[str, Any]:
         models, extra = list(self.models.values()), len(self.comparisons)
-        ranks = [_rank(index, models) for index in range(len(models))]
         names = [each.name for each in self.losses]
         better = [str(describe("unknown" if each.better is None else each.better)) for each in self.losses]
         return {
             "model": list(self.model_index),
             "estimator": ("model", [facts["estimator"] for facts in models] + list(self.comparisons)),
             "complexity": ("model", _column([facts["complexity"] for facts in models] + [None] * extra)),
-            "complexity_rank": ("model", ranks + [0] * extra),
+            "complexity_rank": ("model", [*self.ranks.values()] + [0] * extra),
             "comparison": ("model", [False] * len(models) + [True] * extra),
             "procedure": np.array(list(self.procedures), dtype=str),
             **{
@@ -100,6 +101,7 @@ def _model(entry: Entry, point: Mapping[str, Any]) -> dict[str, Any]:
     """Its `order` rises with flexibility. It is NaN if the estimator does not say which way that goes."""
     setting = entry.estimator.path_setting or (next(iter(entry.swept)) if len(entry.swept) == 1 else "")
     given: Any = (settings_of(entry.component) | {**entry.swept, **point}).get(setting)
+    given = entry.estimator.complexity(setting, given) if setting else given
     sign = {"rises": 1, "falls": -1}.get(entry.estimator.flexibility.get(setting, ""), math.nan)
     if not isinstance(given, Real):
         # An absent limit, as in max_depth=None, allows the most flexible model.
@@ -112,13 +114,15 @@ def _model(entry: Entry, point: Mapping[str, Any]) -> dict[str, Any]:
     return {"estimator": entry.key, "complexity": float(given), "order": sign * amount, "unit": unit}
 
 
-def _rank(index: int, models: list[dict[str, Any]]) -> float:
-    """Its place among the models of its estimator, from the simplest."""
-    family = [(x["order"], at) for at, x in enumerate(models) if x["estimator"] == models[index]["estimator"]]
-    units = {models[at].get("unit") for order, at in family if math.isfinite(order)}
-    if len(units) > 1 or (len(family) > 1 and any(math.isnan(order) for order, _ in family)):
-        return math.nan
-    return [at for _, at in sorted(family)].index(index)
+def _ranks(models: Mapping[str, dict[str, Any]]) -> dict[str, float]:
+    """Each model's place among those of its estimator, from the simplest."""
+    ranks = dict.fromkeys(models, math.nan)
+    for _, members in groupby(models, lambda name: models[name]["estimator"]):
+        orders = {name: models[name]["order"] for name in members}
+        units = {models[name].get("unit") for name, order in orders.items() if math.isfinite(order)}
+        if len(orders) == 1 or (len(units) <= 1 and not any(map(math.isnan, orders.values()))):
+            ranks |= {name: rank for rank, name in enumerate(sorted(orders, key=orders.__getitem__))}
+    return ranks
 
 
 def _procedure(entry: Entry) -> dict[str, Any]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from simstudy.adapters.data import Readers
 from simstudy.adapters.dgps import AdaptedDGP
-from simstudy.core.data import Data
+from simstudy.core.data import Array, Data
 from simstudy.core.dgp import DGP
 from simstudy.core.method import KEPT
 from simstudy.core.outcome import Outcome
@@ -73,7 +73,9 @@ class StudyCell(Cell):
                     self._estimates(row, entry, at[entry]) for entry in at if not entry.method.chooses
                 ]
                 self.parts += [self._truths(row, outcomes)] if outcomes else []
-            self.parts += [self._choice(whole, entry, at[entry]) for entry in at if entry.method.chooses]
+            for entry in (entry for entry in at if entry.method.chooses):
+                ranks = [catalog.ranks[x] for each in design.estimators for x in catalog.labels(design, each)]
+                self.parts.append(self._choice(whole, np.nan_to_num(ranks), entry, at[entry]))
 
     def stream(self, *purpose: Any) -> Stream:
         name = digest(describe(purpose))
@@ -108,12 +110,13 @@ class StudyCell(Cell):
             foreign=runs_users_code(identity),
         )
 
-    def _choice(self, row: _Row, entry: Entry, at: dict[str, int]) -> Part:
+    def _choice(self, row: _Row, ranks: Array, entry: Entry, at: dict[str, int]) -> Part:
         identity = row.identity | {"method": entry.component, "_level": self._sharing.reporting.level}
+        identity["_ranks"] = ranks
         return Part(
             f"{row.label} / {entry.label}",
             identity,
-            partial(parts.select, row.models, entry.method, self._splits.get(entry)),
+            partial(parts.select, row.models, ranks, entry.method, self._splits.get(entry)),
             {"model": (), **at, **row.position},
             always=("estimate", "se", "lower", "upper", "chosen"),
             foreign=runs_users_code(identity),

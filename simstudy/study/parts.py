@@ -1,11 +1,11 @@
 """What one part computes in one replicate: a method's estimates, its choice, or the outcomes of a fit."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
+from simstudy.core.data import Array
 from simstudy.core.method import Method
 from simstudy.core.outcome import Outcome
 from simstudy.core.problem import Problem
@@ -44,21 +44,45 @@ def estimate(
     return _stored(zeros | Result(values, incidents).blanked(), incidents)
 
 
-def select(models: Models, method: Method, stream: Stream | None, replicate: Replicate) -> Values:
-    """The method's own numbers for its pick stand at that model."""
-    members, offered, count = [], list[int](), 0
-    for entry, places in models.members:
-        with suppress(NotApplicable):
-            members.append((replicate.problem(entry, models.loss), places))
-            offered += range(count, count + len(places))
-        count += len(places)
-    if not members:
-        raise NotApplicable("no estimator applies under this loss")
-    values = dict(
-        method.select(Problem.across(members), _UNUSED if stream is None else stream.at(replicate.index))
-    )
-    chosen = np.arange(count) == offered[values.pop("choice")]
-    return {"chosen": chosen} | {f"pick_{name}": np.where(chosen, x, np.nan) for name, x in values.items()}
+def select(
+    models: Models, ranks: Array, method: Method, stream: Stream | None, replicate: Replicate
+) -> Values | Result:
+    """The method's own numbers for its pick stand at that model.
+
+    An estimator that does not apply is no candidate. Nor is one that fails on real data, where a pick among
+    the rest hides nothing from a count.
+    """
+    passed_over = Exception if replicate.truth is None else NotApplicable
+    edges = np.cumsum([0, *(len(places) for _, places in models.members)])
+    offered: dict[Problem, range] = {}
+    notes = NONE
+
+    def withdraw(span: range, error: Exception) -> None:
+        nonlocal notes
+        notes += Incidents(dict.fromkeys(span, Reason(f"no candidate: {error}", Status.OK)))
+
+    for (entry, _), span in zip(models.members, map(range, edges[:-1], edges[1:]), strict=True):
+        try:
+            offered[replicate.problem(entry, models.loss)] = span
+        except passed_over as error:
+            withdraw(span, error)
+    while offered:
+        problem = Problem.across([(each.renewed(), range(len(span))) for each, span in offered.items()])
+        problem.ranks = ranks[np.concatenate(list(offered.values()))]
+        try:
+            values = dict(method.select(problem, _UNUSED if stream is None else stream.at(replicate.index)))
+        except passed_over as error:
+            if problem.awaited is None or len(offered) == 1:
+                raise
+            withdraw(offered.pop(problem.awaited), error)
+            continue
+        for each, span in offered.items():
+            notes += each.incidents.moved(range(len(span)), span.start, len(ranks))
+        chosen = np.arange(len(ranks)) == np.concatenate(list(offered.values()))[values.pop("choice")]
+        counts = {name: chosen * values.pop(name) for name in values.keys() & {"undefined_splits"}}
+        picked = counts | {f"pick_{name}": np.where(chosen, x, np.nan) for name, x in values.items()}
+        return _stored({"chosen": chosen, **picked, **notes.counts}, notes)
+    raise NotApplicable(notes.reasons[0].text)
 
 
 def measure(models: Models, outcomes: Sequence[Outcome], replicate: Replicate) -> Values | Result:

@@ -3,6 +3,7 @@ import pytest
 import xarray as xr
 from synthetic_results import MODELS, study, with_failure
 
+import simstudy as ss
 from simstudy.analysis import incidents, mean, selection, setting, tidy
 
 
@@ -63,7 +64,7 @@ def test_frequencies_and_regret_against_a_plain_loop():
     correct = np.mean([estimate[r].argmin() == 1 for r in rows])
     regret = np.mean([truth[r, estimate[r].argmin()] - truth[r].min() for r in rows])
     assert picks["value"].sel(measure=["correct", "regret"]).values == pytest.approx([correct, regret])
-    assert picks["count"].values.tolist() == [199] * 4
+    assert picks["count"].values.tolist() == [199] * 6
     assert mean(picks["chosen"]).value[1] == pytest.approx(correct)
 
 
@@ -93,3 +94,9 @@ def test_settings_come_from_the_grid_or_the_config():
     results = study(5).rename(n="scenario").assign_coords(scenario=["a", "b"])
     results.attrs["config"] = '{"dgp": {"p": 20}, "scenarios": {"a": {}, "b": {"dgp": {"p": 5}}}}'
     assert setting(results, "dgp.p").values.tolist() == [20, 5]
+
+
+def test_mallows_scale_chooses_soundly_among_models_with_variances_of_their_own():
+    models = {str(degree): ss.estimators.Polynomial(degree) for degree in (1, 5)}
+    study = ss.Study(ss.dgps.Nonlinear(100), models, {"cp": ss.methods.Cp(scale="mallows")}, replicates=5)
+    assert (ss.selection(study.run(n_jobs=1)).choice == "5").all()

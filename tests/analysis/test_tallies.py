@@ -93,6 +93,27 @@ def test_a_summary_shows_its_level_and_target():
     assert table(summary).note == "Target: Err_T. Level: 80%."
 
 
+def test_a_table_of_measures_shows_their_level_and_target():
+    results = study(dgps.Linear(30, 2), estimators.OLS(), methods.LOO(), "squared")
+    bias, coverage = (measure(results, name, "Err").sel(model="e") for name in ("bias", "coverage"))
+    assert table({"Bias": bias, "Coverage": coverage}).note == "Target: Err. Level: 95%."
+    assert table({"Err": bias, "Err_T": measure(results, "bias").sel(model="e")}).note == ""
+
+
+def test_infinite_bounds_are_counted_behind_coverage():
+    columns = {"estimate": [1.0, 2, 3], "lower": [0.0] * 3, "upper": [np.inf, 1, 5], "status": [0] * 3}
+    results = xr.Dataset({name: ("replicate", each) for name, each in columns.items()})
+    assert ss.summarize(results, 2, measures=["bias", "coverage"]).infinite_values.values.tolist() == [0, 1]
+    assert ss.incidents(results)["message"].tolist() == ["upper is infinite"]
+
+
+def test_the_floored_predictions_behind_split_error_are_those_of_the_folds():
+    results = study(dgps.Logistic(40, 2, [1, 0]), estimators.KNN(1), methods.KFold(2), "log", test_size=100)
+    for target, name in (("split_error", "floored_split_predictions"), ("Err_T", "floored_test_predictions")):
+        assert ss.summarize(results, target, measures="bias").floored_test_predictions == results[name].sum()
+    assert results.floored_split_predictions.sum() > 1.5 * results.floored_test_predictions.sum()
+
+
 @pytest.mark.parametrize("method", [methods.Cp(scale="mallows"), methods.BIC(), methods.MDL()], ids=str)
 def test_a_score_that_only_ranks_has_no_bias(method):
     results = study(dgps.Linear(30, 2), estimators.OLS(), method, "squared")
@@ -101,8 +122,8 @@ def test_a_score_that_only_ranks_has_no_bias(method):
     assert "lost_replicates" not in summary
 
 
-@pytest.mark.parametrize("replicates", [30, 100])
-def test_a_true_claim_about_squared_errors_is_rarely_contradicted(replicates):
+@pytest.mark.parametrize(("replicates", "cells"), [(30, 1), (100, 1), (30, 5)])
+def test_a_true_claim_about_squared_errors_is_rarely_contradicted(replicates, cells):
     squares = np.random.default_rng(0).standard_normal((100_000, replicates)) ** 2
-    lower, upper = mean(xr.DataArray(squares, dims=("study", "replicate"))).bounds(0.999)
-    assert ((lower > 1) | (upper < 1)).mean() <= 0.003
+    lower, upper = mean(xr.DataArray(squares, dims=("study", "replicate"))).bounds(1 - 0.001 / cells)
+    assert cells * ((lower > 1) | (upper < 1)).mean() <= 0.003

@@ -87,3 +87,12 @@ def test_memorising_is_not_rewarded_and_no_correlation_is_made_up(tmp_path):
         "value"
     ].isnull().values.ravel().tolist() == [True, False]
     assert ss.report.write_report(results, tmp_path)
+
+
+def test_the_mse_leaves_out_the_noise_of_the_rows_left(tmp_path):
+    rows = np.random.default_rng(0).standard_normal((400, 2))
+    np.savetxt(tmp_path / "rows.csv", rows, delimiter=",", header="x,y", comments="")
+    dgp, zero = ss.dgps.Population(tmp_path / "rows.csv", "y", 300), ss.estimators.OLS([], intercept=False)
+    results = ss.Study(dgp, {"zero": zero}, {"loo": ss.methods.LOO()}, replicates=2000).run(n_jobs=1)
+    mse = ss.analysis.measure(results, "mse")
+    assert mse.value.item() == pytest.approx(np.var(rows[:, 1] ** 2, ddof=1) / 300, abs=4 * mse.mcse.item())

@@ -247,3 +247,13 @@ def test_the_level_reaches_the_functions_that_name_it(options, level):
     results = ss.simulate(lambda rng: rng.random(), analyses, replicates=2, n_jobs=1, **options)
     assert results.given.isel(replicate=0).values.tolist() == [level, 0.5]
     assert results.attrs["level"] == ss.summarize(results.rename(draw="estimate")).level == level
+
+
+def test_results_are_at_the_level_that_their_functions_were_given():
+    def interval(rng, level):
+        return {"lower": -level, "upper": level}
+
+    results = ss.simulate(functools.partial(interval, level=0.8), replicates=2, n_jobs=1)
+    assert ss.summarize(results, 0).level == 0.8
+    with pytest.raises(ValueError, match=r"computed at level 0\.8"):
+        ss.summarize(results, 0, level=0.5)

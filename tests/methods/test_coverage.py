@@ -1,5 +1,7 @@
 """Each recommended interval and p-value, on a design where it should hold."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -121,3 +123,31 @@ def test_tests_on_ordered_rows_keep_their_size(method):
 def test_the_wald_test_on_ordered_rows_rejects_half_the_time():
     results = of_twins(dgps.Autocorrelated(200, 2, beta=[1, 1]), m.RollingOrigin(horizon=10, interval="wald"))
     assert_rate(results, "rejection", "Err", 0.56, 0.56)
+
+
+class SometimesWholeGroups:
+    """Input 0 is the class. Input 1 is too, but in one group of ten, where it is the other."""
+
+    n = 400
+
+    def sample(self, rng, n):
+        y, groups = rng.integers(2, size=n), np.arange(n) // 20
+        return ss.Data(np.column_stack([y, y ^ (rng.random(n) < 0.1)[groups]]), y, groups=groups)
+
+
+@dataclass
+class Column:
+    index: int
+
+    def fit(self, X, y):
+        return self
+
+    def predict(self, X):
+        return X[:, self.index]
+
+
+def test_the_interval_of_a_difference_allows_for_groups_that_disagree_as_a_whole():
+    options = {"comparisons": {"gap": ["b", "a"]}, "truths": []}
+    models, method = {"a": Column(0), "b": Column(1)}, m.KFold(2, unit="group")
+    results = run(SometimesWholeGroups(), models, method, "zero_one", **options)
+    assert_rate(results.sel(model=["gap"]), "coverage", 0.1, 0.95, 1)

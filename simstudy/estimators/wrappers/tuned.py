@@ -93,7 +93,9 @@ class Tuned(Standalone):
             values = Result(self._by.run(problems[-1], _splitting(context)), problems[-1].incidents).blanked()
             order = _simplest_first(candidate, data)
             places += [(index, int(model)) for model in order]
-            estimates.append(np.atleast_1d(values["estimate"])[order])
+            estimates.append(
+                np.atleast_1d(values["on_loss_scale" if "on_loss_scale" in values else "estimate"])[order]
+            )
             errors.append(np.broadcast_to(values.get("se", np.nan), len(order))[order])
         choice = self._choose(badness(np.concatenate(estimates), loss.better), np.concatenate(errors))
         problem, model = problems[places[choice][0]], places[choice][1]
@@ -147,11 +149,13 @@ def _splitting(context: Context) -> np.random.Generator:
 
 
 def _path(estimator: Estimator, data: Data) -> Sequence[Any] | None:
-    return estimator.path(1) and estimator.path(data.X.shape[1])
+    """The complexity of each of its models."""
+    values = estimator.path(1) and estimator.path(data.X.shape[1])
+    return values and [estimator.complexity(str(estimator.path_setting), each) for each in values]
 
 
 def _simplest_first(estimator: Estimator, data: Data) -> Array:
-    order = np.argsort(_path(estimator, data) or [0])
+    order = np.argsort(_path(estimator, data) or [0], kind="stable")
     return order[::-1] if estimator.flexibility.get(str(estimator.path_setting)) == "falls" else order
 
 

@@ -55,7 +55,7 @@ class MeanInterval(NamedTuple):
             return self.around(problem, rows, *_serial_mean(losses, np.unique(order, return_inverse=True)[1]))
         if self.units is not None and not self.serial:
             estimate, se, count = mean_by_cluster(losses, self.units[rows])
-            return self.around(problem, rows, estimate, se, count - 1)
+            return self.around(problem, rows, estimate, se, count - 1, losses)
         # Plain numbers cost a cheap replicate much less than arrays of one.
         estimate, se = _mean_and_se(losses, 0) if len(losses) == 1 else _means_and_ses(losses)
         return self.around(problem, rows, estimate, se)
@@ -69,15 +69,24 @@ class MeanInterval(NamedTuple):
             )
         return self.around(problem, rows, *mean_of_scores(problem, scores))
 
-    def around(self, problem: Problem, rows: Array, estimate: Array, se: Array, df: Freedom = None) -> Values:
+    def around(
+        self,
+        problem: Problem,
+        rows: Array,
+        estimate: Array,
+        se: Array,
+        df: Freedom = None,
+        losses: Array | None = None,
+    ) -> Values:
         """The bounds for an estimate that rests on the losses of `rows`."""
         if self.name is not None:
             return interval(problem, estimate, se, df)
         if isinstance(problem.loss, ZeroOne):
-            if problem.paired:
-                return _difference_of_rates(problem, estimate, se, df, len(rows))
             units = len(rows) if self.units is None else len(np.unique(self.units[rows]))
-            return _wilson(estimate, se, _quantile(problem, df), len(rows), units)
+            if not problem.paired:
+                return _wilson(estimate, se, _quantile(problem, df), len(rows), units)
+            trials = np.where(se == 0, units, len(rows) / self._rows_per_disagreement(losses, rows))
+            return _difference_of_rates(problem, estimate, se, df, trials)
         values = interval(problem, estimate, se, df)
         if self.serial and problem.loss.nonnegative and problem.output != "density" and not problem.paired:
             # With few independent stretches, a mean that is too low comes with too small an se.
@@ -85,6 +94,13 @@ class MeanInterval(NamedTuple):
                 factor = np.where(se == 0, 1, np.exp((values["upper"] - estimate) / estimate))
             values |= {"lower": estimate / factor, "upper": estimate * factor}
         return values
+
+    def _rows_per_disagreement(self, differences: Array | None, rows: Array) -> float:
+        """On how many rows of a unit two models typically disagree at once."""
+        if differences is None or self.units is None:
+            return 1.0
+        totals = np.abs(np.bincount(self.units[rows], differences[0]))
+        return max(1.0, totals @ totals / totals.sum()) if totals.any() else 1.0
 
 
 def mean_of_scores(problem: Problem, scores: Array) -> tuple[Array, Array, Array]:
@@ -120,8 +136,8 @@ def _wilson(estimate: Array, se: Array, quantile: Any, rows: int, units: int) ->
     return {"estimate": estimate, "se": se, "lower": lower, "upper": upper}
 
 
-def _difference_of_rates(problem: Problem, estimate: Array, se: Array, df: Freedom, n: int) -> Values:
-    """Bonett and Price's interval adds two rows, on each of which another of the two models errs."""
+def _difference_of_rates(problem: Problem, estimate: Array, se: Array, df: Freedom, n: Array) -> Values:
+    """Bonett and Price's interval adds two trials to n, on each of which another of the two models errs."""
     centre = estimate * n / (n + 2)
     squares = n * (n - 1) * se**2 + n * estimate**2 + 2
     values = interval(problem, centre, np.sqrt((squares / (n + 2) - centre**2) / (n + 2)), df)

@@ -124,6 +124,14 @@ def fold_starts(count: int, k: int, repeats: int = 1) -> Array:
     return np.asarray(np.r_[0, np.tile(sizes, repeats).cumsum()])
 
 
+def pairs_of_folds(folds: SplitBatch, k: int) -> tuple[SplitBatch, Array, Array]:
+    """Splits that hold out two of a partition's k folds; those folds in turn; and where each begins."""
+    pairs = np.column_stack(np.triu_indices(k, 1))
+    members = (pairs + k * np.arange(len(folds) // k)[:, None, None]).ravel()
+    test, edges = join_blocks(folds.test, folds.starts, members)
+    return SplitBatch(folds.n, test, edges[::2].copy()), members, edges
+
+
 def tested_count(count: int, fraction: float) -> int:
     """The size of a test set: the nearest whole number, which must leave something on both sides."""
     size = int(count * fraction + 0.5)

@@ -68,7 +68,7 @@ def downdate(
                     else test[starts[first + lane] : starts[first + lane + 1]]
                 )
                 _column_system(Q, residual, rows, own, A, b, lane)
-        _solve_all(A, b, work)
+        solve_all(A, b, work)
         for lane in range(used):
             start, stop = starts[first + lane], starts[first + lane + 1]
             if not work[size, lane] > floor:
@@ -177,7 +177,7 @@ def _identity(A: Array, b: Array) -> None:
 
 
 @kernel
-def _solve_all(A: Array, b: Array, w: Array) -> None:
+def solve_all(A: Array, b: Array, w: Array) -> None:
     """Solve in place, and put in the last row of `w` an estimate of each system's smallest eigenvalue.
 
     A small pivot is not enough of a sign. As in LINPACK, solve L w = z with the signs z = +-1 chosen to

@@ -8,6 +8,10 @@ class InputError(ValueError):
     """A mistake in a config, argument or file. The command line prints it without a traceback."""
 
 
+class MissingInputs(InputError):
+    """Inputs have missing values, which an estimator cannot take."""
+
+
 class SettingError(InputError):
     """A setting whose value breaks a rule.
 

@@ -55,12 +55,16 @@ def check_levels(levels: Mapping[str, int], rows: int) -> None:
         )
 
 
+def most_data_bytes() -> float:
+    return min(DATA_FILE_BYTES, memory_limit() / _READING_COPIES)
+
+
 def check_data_size(path: Path, size: int) -> None:
-    most = min(DATA_FILE_BYTES, memory_limit() / _READING_COPIES)
-    if size > most:
+    if size > (most := most_data_bytes()):
         reason = "" if most == DATA_FILE_BYTES else f" with {memory_limit() / 1e6:,.0f} MB of memory"
         raise InputError(
-            f"{path} holds {size / 1e6:,.0f} MB of data, and the limit is {most / 1e6:,.0f} MB{reason}. "
+            f"{path} holds at least {size / 1e6:,.0f} MB of data, "
+            f"and the limit is {most / 1e6:,.0f} MB{reason}. "
             "Save fewer rows or columns, or read it yourself and pass the table from Python"
         )
 

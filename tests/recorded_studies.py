@@ -77,7 +77,7 @@ def models():
     by_process = [
         (NUMBERS, [e.OLS(), e.OLS([0, 2], intercept=False), ridge, e.Lasso([0.05, 0.5]), e.FirstColumns()]),
         (NUMBERS, [e.GroupLasso([0.05, 0.5], 2), e.AR([1, 2]), e.BestSubset(), e.ForwardStepwise()]),
-        (NUMBERS, [e.KNN([1, 5]), e.NadarayaWatson([0.5, 2]), e.Screened(ridge, 2)]),
+        (NUMBERS, [e.KNN([1, 5]), e.NadarayaWatson([0.5, 2]), e.Screened(ridge, 2), e.Subsets()]),
         (NUMBERS, [e.Tuned(ridge, m.KFold(3)), e.Tuned(e.KNN([1, 3, 9]), m.LOO(), "one_se")]),
         (GROUPS, [e.Tuned(ridge, m.KFold(3)), e.Tuned([e.OLS([]), e.OLS()], m.HoldOut(0.3), refit=False)]),
         (CURVE, [e.Polynomial([1, 3]), e.SmoothingSpline([0.001, 0.1]), e.KNN(3)]),
@@ -123,7 +123,8 @@ def procedures():
         *(m.HoldOut(0.3), m.HoldOut(0.3, stratify=True), m.Splits(ShuffleSplit(3, test_size=0.3))),
         *(m.Bootstrap(kind, 8) for kind in ("naive", "optimism", "loo", ".632", ".632+")),
         *(m.NestedCV(4, 2), m.CorrectedT(4, 0.3), m.ConservativeZ(3, 0.2, halvings=2)),
-        *(m.FiveByTwo(), m.FiveByTwo("f")),
+        *(m.FiveByTwo(), m.FiveByTwo("f"), m.MonteCarloCV(5)),
+        *(m.BiasCorrectedCV(4, kind) for kind in ("bootstrap", "folds", "nested")),
     ]
     grouped = [
         m.KFold(4, unit="group"),
@@ -133,7 +134,7 @@ def procedures():
     ]
     grouped += [m.Bootstrap("loo", 8, "group"), m.NestedCV(3, 2, "group"), m.CorrectedT(4, 0.3, "group")]
     ordered = [m.BlockedKFold(4, 1), m.RollingOrigin(horizon=4), m.RollingOrigin(20, 2, 5, 15, 1)]
-    ordered += [m.Splits(TimeSeriesSplit(3))]
+    ordered += [m.Splits(TimeSeriesSplit(3)), m.RollingChoice(horizon=4)]
     linear = {"estimators": [e.OLS(), e.FirstColumns([1, 2])], "loss": NUMERIC_LOSSES}
     logistic = {"estimators": [e.LDA(), e.Logistic([0.1, 10])], "loss": CLASS_LOSSES}
     for dgp, methods, models, second in (

@@ -95,7 +95,7 @@ def test_the_categories_of_a_frame_are_limited():
 def test_categories_are_limited_but_groups_are_not(tmp_path):
     path = tmp_path / "t.csv"
     path.write_text("zip,x,y\n" + "".join(f"z{row % 5001},{row % 7},{row}\n" for row in range(12000)))
-    with pytest.raises(InputError, match=r"t\.csv: column 'zip' has 5,001 categories"):
+    with pytest.raises(InputError, match=r"t\.csv, column 'zip' has 5,001 categories"):
         read_columns(path, "y")
     assert read_columns(path, "y", groups="zip").groups.nunique() == 5001
 
@@ -111,7 +111,7 @@ def test_a_large_file_is_refused_unread(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "memory_limit", lambda: 1e12)
     with (tmp_path / "t.csv").open("wb") as file:
         file.truncate(2 * 10**9)
-    with pytest.raises(InputError, match="holds 2,000 MB of data, and the limit is 1,000 MB"):
+    with pytest.raises(InputError, match="holds at least 2,000 MB of data, and the limit is 1,000 MB"):
         read_table(tmp_path / "t.csv")
 
 
@@ -121,5 +121,5 @@ def test_a_compressed_file_counts_as_what_it_unpacks_to(tmp_path, monkeypatch):
     with zipfile.ZipFile(tmp_path / "t.xlsx", "w", zipfile.ZIP_DEFLATED) as book:
         book.writestr("xl/worksheets/sheet1.xml", " " * 2_000_000)
     for name in ("t.parquet", "t.xlsx"):
-        with pytest.raises(InputError, match="holds 2 MB of data, and the limit is 1 MB with 30 MB"):
+        with pytest.raises(InputError, match="holds at least 2 MB of data, and the limit is 1 MB with 30 MB"):
             read_table(tmp_path / name)

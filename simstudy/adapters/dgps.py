@@ -63,6 +63,7 @@ class AdaptedDGP(DGP):
         self.n = int(original.n)
         self._readers, self._reader = readers, reader
         self.same_signal = getattr(original, "same_signal", True)
+        self.incomplete = getattr(original, "incomplete", False)
         self._offered = {name for name in _OPTIONAL if offers(original, name)}
         self.without_replacement = "test_sample" in self._offered and getattr(
             original, "without_replacement", False

@@ -98,6 +98,7 @@ def selection(
     else:
         picks = _select(results, rule, target)
     picks.attrs = {"rule": rule} | ({"target": target} if target else {})
+    picks.attrs |= {name: results.attrs[name] for name in results.attrs.keys() & {"level"}}
     if "replicate" not in picks.dims:
         return picks
     found = {name: mean(picks[name]) for name in _SUMMARISED if name in picks}

@@ -36,8 +36,7 @@ def complete(command: Command) -> Config:
         return _with_defaults(config, simstudy.assess, "action=assess", ["data"], of_data)
     if "function" in config:
         return _with_defaults(config, simstudy.Simulation, "an experiment with `function`")
-    # Scenarios may bring all the components, and a study of the truths alone has no methods.
-    optional = ("dgp", "estimators", "methods") if config.get("scenarios") else ("methods",)
+    optional = ("dgp", "estimators") if config.get("scenarios") else ()  # which may bring all the components
     return _with_defaults(config, simstudy.Study, "an experiment", optional=optional)
 
 

@@ -1,14 +1,20 @@
 """`action=assess`: error estimates for the models of one data file."""
 
+import logging
 from typing import Any
 
+import numpy as np
+
 import simstudy
+from simstudy.adapters.estimators import as_estimator
 from simstudy.cli import jobs, outputs
 from simstudy.cli.command import RUN_OPTIONS, Command
 from simstudy.datafile import Columns, read_columns
+from simstudy.datafile.cells import FileError
 from simstudy.engine.results import netcdf
-from simstudy.errors import SettingError, suggest
+from simstudy.errors import InputError, SettingError, suggest
 from simstudy.settings import parameters
+from simstudy.study.assessment import are_classes, losses_of
 
 
 def assess_file(command: Command) -> None:
@@ -20,7 +26,12 @@ def assess_file(command: Command) -> None:
     source = config.pop("data", None)
     settings = jobs.built(config)
     outputs.claim_folder(command)
-    X, y, groups, time = _read(source)
+    if command.options["report"]:  # which opens with the same facts
+        logging.getLogger("simstudy").setLevel(logging.ERROR)
+    try:
+        X, y, groups, time = _read(source)
+    except FileError as error:
+        raise InputError(f"{error}{_question(error.y, source, settings)}") from None
     try:
         declared = {key: source.get(key) for key in jobs.OF_THE_RESPONSE}
         results = simstudy.assess(X, y, groups=groups, time=time, **declared, **settings)
@@ -30,6 +41,17 @@ def assess_file(command: Command) -> None:
     netcdf.save(results, command.folder / "results.nc")
     outputs.renew(command)
     outputs.present(command, results)
+
+
+def _question(y: Any, source: dict[str, Any], settings: dict[str, Any]) -> str:
+    """What the next run would ask about the response, so that one message has everything."""
+    if y is not None and all(source.get(key) is None for key in jobs.OF_THE_RESPONSE):
+        estimators = [as_estimator(each) for each in (settings["estimators"] or {}).values()]
+        try:
+            are_classes(np.asarray(y), estimators, losses_of(settings["loss"]))
+        except SettingError as error:
+            return f"\n  Also, {error.under('data')}"
+    return ""
 
 
 def _read(source: Any) -> Columns:

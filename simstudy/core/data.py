@@ -11,7 +11,7 @@ from simstudy import checks
 from simstudy.core.response import Array as Array
 from simstudy.core.response import Response
 from simstudy.core.table import Table
-from simstudy.errors import InputError, NotApplicable, SettingError
+from simstudy.errors import InputError, MissingInputs, NotApplicable, SettingError
 
 ResponseName = Literal["numeric", "classes", "counts"]
 
@@ -167,14 +167,15 @@ class Data:
     def require_complete(self) -> None:
         """Raise an `InputError` that names the first input that is missing or infinite."""
         if not self._complete:
+            error = InputError if np.isinf(self.X).any() else MissingInputs
             if isinstance(self.inputs, Table) and self.inputs.is_frame and np.isnan(self.X).any():
                 for name, column in self.table.items():
-                    require_present(f"the column {name!r}", column)
-            require_present("X", self.X)
+                    require_present(f"the column {name!r}", column, error)
+            require_present("X", self.X, error)
             self._complete = True
 
 
-def require_present(what: str, values: Any) -> None:
+def require_present(what: str, values: Any, error: type[InputError] = InputError) -> None:
     if isinstance(values, np.ndarray) and values.dtype.kind in "fc":
         bad, kind = ~np.isfinite(values), "NaN or infinite values"
     else:
@@ -184,7 +185,7 @@ def require_present(what: str, values: Any) -> None:
     if bad.any():
         row, *column = np.unravel_index(bad.argmax(), bad.shape)
         place = f"row {row}" + "".join(f", column {index}" for index in column)
-        raise InputError(f"{what} has {kind} ({bad.sum()}), the first in {place}")
+        raise error(f"{what} has {kind} ({bad.sum()}), the first in {place}")
 
 
 def _frozen(array: Array) -> Array:

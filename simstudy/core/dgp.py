@@ -24,6 +24,8 @@ class DGP(Component, ABC):
         n: The size of a training set.
         same_signal: Whether all replicates share one regression function, as bias and variance require.
         without_replacement: Whether `test_sample` gives what the training set has left of the `population`.
+        incomplete: Whether inputs may be missing. They are then imputed within each training set, for the
+            estimators that would refuse them.
 
     Example:
         >>> class Noise(DGP):
@@ -33,7 +35,7 @@ class DGP(Component, ABC):
     """
 
     n: int
-    same_signal, without_replacement = True, False
+    same_signal, without_replacement, incomplete = True, False, False
 
     @abstractmethod
     def sample(self, rng: np.random.Generator, n: int) -> Data:

@@ -1,6 +1,7 @@
 """The rows of a file as the population of a study."""
 
 import json
+import logging
 import os
 from dataclasses import dataclass
 from functools import lru_cache
@@ -27,16 +28,20 @@ class Population(DGP):
 
     Args:
         path: A CSV, TSV, Parquet or Excel file.
-        target: The column of the response. Every other column is an input, unless it is dropped.
+        target: The column of the response. The inputs are the other columns, as for `assess`.
         n: The size of a training set.
         sheet: The sheet of a workbook: its name, or its number from 1.
         drop: Columns to leave out.
         categories: Columns to read as categories, even if they hold numbers.
         decimal: "." or ",", for a file that leaves it in doubt.
-        header: The row of the column names, from 1, for a file that leaves it in doubt.
+        header: The row of the column names, from 1, or 0 for none, for a file that leaves it in doubt.
         response: "numeric", "classes" or "counts". By default it is settled as for `Data`.
         replace: True makes the file itself the law: rows are drawn with replacement, and Err_T is the exact
             mean over all of them, those drawn too. That rewards a model for memorising.
+        inputs: The only columns to use as inputs.
+        encoding: That of a text file, if it is not UTF-8.
+        missing: "drop" leaves out the rows with a missing cell. "impute" leaves out those without a response,
+            and the built-in estimators impute missing inputs within each training set.
 
     Example:
         >>> _ = Path("doses.csv").write_text("dose,visits\\n0.5,0\\n1.5,2\\n2.5,7\\n")
@@ -54,6 +59,9 @@ class Population(DGP):
     header: int | None = None
     response: ResponseName | None = None
     replace: bool = False
+    inputs: list[str] | None = None
+    encoding: str | None = None
+    missing: Literal["refuse", "drop", "impute"] = "refuse"
 
     revision = 2
 
@@ -75,6 +83,7 @@ class Population(DGP):
     def _load(self) -> None:
         own = ("path", "n", "response", "replace")
         options = {key: value for key, value in changed_settings(self).items() if key not in own}
+        options["missing"], self.incomplete = self.missing, self.missing == "impute"
         self._rows = _read(self._file, _version(self._file), json.dumps(options), self.response)
 
     def population(self) -> Data:
@@ -112,4 +121,12 @@ def _read(file: Path, version: tuple[int, int], options: str, response: Response
     from simstudy.datafile import read_columns
 
     columns = read_columns(file, **json.loads(options))
+    read = columns.X.attrs.pop("read")
+    unasked = [
+        f"{name} ({why})"
+        for name, why in read["columns_left_out"].items()
+        if why not in ("dropped", "not listed")
+    ]
+    if unasked := unasked + [f"{count:,} rows with {why}" for why, count in read["rows_left_out"].items()]:
+        logging.getLogger("simstudy").warning("Left out of %s: %s.", file.name, ", ".join(unasked))
     return Data(columns.X, columns.y, response=response)

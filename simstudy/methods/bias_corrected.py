@@ -38,8 +38,8 @@ class BiasCorrectedCV(Folding):
             rest. Its interval is by percentiles (Tsamardinos and others 2018).
             "folds" adds the mean, over folds, of the pick's error less the fold's best, and has no interval
             (Tibshirani and Tibshirani 2009).
-            "nested" scores each fold by the model that cross-validation on the other folds picks, and has
-            the plain interval (Varma and Simon 2006).
+            "nested" scores each fold by the model that cross-validation on the other folds picks (Varma and
+            Simon 2006). Its interval spans the bootstrap's and the plain one of those scores.
         stratify: Whether to spread the values of the response evenly over the folds.
         unit: "row", or "group" to keep the rows of a group together in folds and resamples.
 
@@ -67,7 +67,13 @@ class BiasCorrectedCV(Folding):
         if self.kind == "bootstrap":
             return table.pick | _by_bootstrap(table, units, rng)
         if self.kind == "nested":
-            return table.pick | table.under(_inner_picks(table), MeanInterval(units.codes))
+            outer = table.under(_inner_picks(table), MeanInterval(units.codes))
+            # The outer losses vary together, through their picks, so their plain interval is too short.
+            return (
+                table.pick
+                | _spanning(_by_bootstrap(table, units, rng), outer)
+                | {"estimate": outer["estimate"]}
+            )
         best = table.by_fold[problem.best(table.by_fold), np.arange(self.k)]
         excess = table.by_fold[table.choice] - best
         return table.pick | {"estimate": table.means[table.choice] + excess[~np.isnan(excess)].mean()}
@@ -91,8 +97,15 @@ def _by_bootstrap(table: FoldScores, units: Units, rng: np.random.Generator) -> 
     if isinstance(problem.loss, ZeroOne):
         # With few errors or none, percentiles say too little.
         plain = MeanInterval(units.codes).around(problem, table.folds.test, found.mean(), np.zeros(()))
-        values |= {"lower": min(lower, plain["lower"]), "upper": max(upper, plain["upper"])}
+        return _spanning(values, plain)
     return values
+
+
+def _spanning(values: Values, other: Values) -> Values:
+    return values | {
+        "lower": np.fmin(values["lower"], other["lower"]),
+        "upper": np.fmax(values["upper"], other["upper"]),
+    }
 
 
 def _resampled_units(table: FoldScores, units: Units, rng: np.random.Generator) -> tuple[Array, Array]:
@@ -111,6 +124,8 @@ def _resampled_units(table: FoldScores, units: Units, rng: np.random.Generator) 
 def _inner_picks(table: FoldScores) -> Array:
     """For each fold, the model that is best by cross-validation on the other folds."""
     problem, k = table.problem, len(table.folds)
+    if problem.models == 1:
+        return np.zeros(k, dtype=int)
     pairs, members, edges = pairs_of_folds(table.folds, k)
     pairs.in_units = table.folds.in_units
     # The fit without folds a and b serves twice: its score on b is an inner one for a, and the reverse.

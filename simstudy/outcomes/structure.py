@@ -27,3 +27,10 @@ class Structure(Outcome):
             if self.support:
                 values["support"] = fit.support
         return values
+
+
+class DegreesOfFreedom(Outcome):
+    """`model_df`, by which the one-SE rule compares the models of different estimators."""
+
+    def measure(self, problem: Problem) -> Values:
+        return {} if problem.paired or problem.fit.df is None else {"model_df": problem.fit.df}

@@ -17,7 +17,7 @@ from simstudy.report.layout import skip_reason
 from simstudy.report.style import Theme
 from simstudy.report.text import file_name, with_mcse
 
-ItemKind = Literal["heading", "text", "claim", "figure", "table", "skipped"]
+ItemKind = Literal["heading", "text", "facts", "claim", "figure", "table", "skipped"]
 
 # What a run may lack because of its `truths`, `keep`, methods or grid. Any other missing name is a bug.
 _OPTIONAL = re.compile(
@@ -77,6 +77,15 @@ class Page:
         """
         paragraphs = re.split(r"\n\s*\n", text.strip())
         self.items += [Item("text", " ".join(paragraph.split())) for paragraph in paragraphs]
+
+    def facts(self, facts: Mapping[str, str]) -> None:
+        """Add a list of facts, which the terminal shows first.
+
+        Args:
+            facts: Each under its heading.
+        """
+        text = " ".join(f"{name}: {fact}." for name, fact in facts.items())
+        self.items.append(Item("facts", text, content=dict(facts)))
 
     def claim(self, statement: str, test: Claim, source: str = "", note: str = "") -> Finding:
         """Add a statement with its verdict.
@@ -169,7 +178,7 @@ class Page:
         """The blocks of one kind.
 
         Args:
-            kind: "heading", "text", "claim", "figure", "table" or "skipped".
+            kind: "heading", "text", "facts", "claim", "figure", "table" or "skipped".
 
         Returns:
             Those blocks, in the order of the page.

@@ -1,13 +1,11 @@
 """The report for results that have no script of their own."""
 
-import numpy as np
-import pandas as pd
 import xarray as xr
 
-from simstudy.analysis import MEASURES, cells, expected_error, mean, sd, selection, summarize, tallies, tidy
+from simstudy.analysis import MEASURES, cells, expected_error, mean, sd, selection, summarize
 from simstudy.analysis.measures import MeasureName
 from simstudy.analysis.sample import default_target
-from simstudy.report import overviews, replicates
+from simstudy.report import assessment, overviews, replicates
 from simstudy.report.lines import plot
 from simstudy.report.page import Page
 from simstudy.report.text import percent
@@ -20,7 +18,7 @@ _BOOKKEEPING = ("status", "message", "warning", "warning_count")
 
 def report(results: xr.Dataset, page: Page) -> None:
     if "replicate" not in results.dims:
-        _assessment(results, page)
+        assessment.report(results, page)
     elif "estimate" in results and cells.is_study(results):
         _study(results, page)
     else:
@@ -42,7 +40,9 @@ def _study(results: xr.Dataset, page: Page) -> None:
         page.table("comparisons", tests, caption, rows=["model", "procedure"])
     if (~compared).sum() > 1 and target and cells.can_choose(results, "min"):
         picks = selection(results)
-        caption = f"The model with the best estimate: its {target}, and its regret against the best model."
+        caption = (
+            f"Each method's pick: its {target}, its regret against the best model, and its estimate's bias."
+        )
         names = {"truth": target, "regret": "Regret", "correct": "True model picked"}
         page.table("selection", picks.drop_sel(measure="complexity"), caption, names=names)
 
@@ -152,55 +152,3 @@ def _simulation(results: xr.Dataset, page: Page) -> None:
         else:
             figure = replicates.distributions(results, variable=name)
         page.figure(name, figure, f"The mean of {name}, with 95% Monte Carlo intervals.")
-
-
-def _assessment(results: xr.Dataset, page: Page) -> None:
-    columns = [name for name in ("estimate", "se", "lower", "upper", "p_value") if name in results]
-    counted = [name for name in tallies.EVENTS if name in results and (results[name] > 0).any()]
-    columns += counted
-    labels = [dim for dim in ("loss", "model", "procedure") if dim in results.dims]
-    level = percent(results.attrs["level"])
-    names = {
-        "estimate": "Estimate",
-        "se": "SE",
-        "lower": f"{level} from",
-        "upper": "to",
-        "p_value": "p-value",
-        **{name: name.replace("_", " ").capitalize() for name in counted},
-    }
-    if cells.can_choose(results, "min"):
-        chosen = tidy(selection(results), ["choice", "estimate"])
-        chosen = chosen[[*(dim for dim in labels if dim != "model"), "choice", "estimate"]]
-        if cells.can_choose(results, "one_se"):
-            chosen.insert(
-                len(labels), "One-SE choice", tidy(selection(results, "one_se"), ["choice"])["choice"]
-            )
-        caption = "The model that each method picks."
-        page.table("chosen", chosen[chosen["choice"] != ""], caption, names=names | {"choice": "Best model"})
-    frame: pd.DataFrame = (
-        tidy(results, columns)[[*labels, *columns]].dropna(subset="estimate").dropna(axis=1, how="all")
-    )
-    loss = (
-        "" if "loss" in results.dims or "loss" not in results.coords else f" ({results['loss'].item()} loss)"
-    )
-    positive = f" The positive class is {results.attrs['positive']}." if "positive" in results.attrs else ""
-    page.table("estimates", frame, f"Estimated prediction error{loss}.{positive}", names=names)
-    page.main_tables = 2
-    if "complexity" in results.coords and results["complexity"].notnull().sum() > 1:
-        page.figure(
-            "paths", replicates.cv_curve(results), "Estimates along each path; dashed, one SE from the best."
-        )
-    shown = results
-    if results.sizes["model"] > 12 and cells.can_choose(results, "min"):
-        best = selection(results, per_estimator=True)["chosen"]
-        shown = results.isel(
-            model=results["model"].isin(best["model"][(best == 1).any(set(best.dims) - {"model"})])
-        )
-    spread = shown["se"] if "se" in shown else shown["estimate"] * np.nan
-    figure = plot(
-        xr.Dataset({"value": shown["estimate"], "mcse": spread, **{name: shown[name] for name in counted}}),
-        "model",
-        ylabel="Estimated error",
-        sharey=False,
-    )
-    page.figure("estimates", figure, "Estimates with bars of 1.96 standard errors, where a method gives one.")

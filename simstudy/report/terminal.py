@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from rich import box
 from rich.cells import cell_len
 from rich.console import Console
+from rich.table import Column
 from rich.table import Table as RichTable
 from rich.text import Text
 
@@ -16,6 +17,12 @@ _MOST_ROWS = 40
 
 
 def show(page: Page, console: Console) -> None:
+    for item in page.of("facts"):
+        facts = RichTable.grid(Column(style="bold", min_width=16), Column(overflow="fold"), padding=(0, 2))
+        for name, fact in item.content.items():
+            facts.add_row(Text(printable(name)), Text(printable(fact)))
+        console.print(facts)
+        console.print()
     verdicts = RichTable.grid(padding=(0, 2))
     for item in page.of("claim"):
         found = item.content

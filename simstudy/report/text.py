@@ -60,7 +60,7 @@ def with_mcse(value: float | MonteCarlo, mcse: float = 0.0) -> str:
     if not math.isfinite(mcse):
         return f"{value:.4g} (?)"
     if mcse <= 1e-12 * abs(value):
-        if value % 1 == 0 and abs(value) < 1e9:
+        if (value % 1 == 0 or abs(value) >= 99_999.5) and abs(value) < 1e9:
             return f"{value:.0f}"
         # Trailing zeros stay only where they are digits of a longer number.
         return f"{value:.5g}" if float(f"{value:.5g}") == value else f"{value:#.5g}".rstrip(".")

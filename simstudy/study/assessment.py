@@ -1,6 +1,7 @@
 """Estimates of prediction error for one real data set."""
 
 import json
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -9,19 +10,23 @@ import numpy as np
 
 from simstudy import checks
 from simstudy.adapters.data import Readers, read, response_of
+from simstudy.adapters.imputing import able_to_take, imputed
 from simstudy.adapters.losses import as_loss
 from simstudy.core.data import Array, Data, ResponseName, require_present
 from simstudy.core.dgp import DGP
 from simstudy.core.estimator import Estimator
+from simstudy.core.outcome import Outcome
 from simstudy.core.problem import Reporting
 from simstudy.core.response import Response
 from simstudy.core.table import Table
 from simstudy.engine.job import Job
 from simstudy.errors import InputError, NotApplicable, SettingError, suggest
-from simstudy.losses import SQUARED, ZERO_ONE
+from simstudy.losses import SQUARED, ZERO_ONE, Loss
+from simstudy.outcomes.structure import DegreesOfFreedom
 from simstudy.responses import BINARY, Classes
 from simstudy.settings import describe
 from simstudy.study import defaults
+from simstudy.study.account import CHANGES, account, missing_counts
 from simstudy.study.catalog import Catalog
 from simstudy.study.cell import StudyCell
 from simstudy.study.design import Design, entries
@@ -29,6 +34,11 @@ from simstudy.study.study import Kept, reporting_for, with_structure
 
 if TYPE_CHECKING:
     import xarray as xr
+
+LOG = logging.getLogger("simstudy")
+
+#: Up to so many whole numbers may be the codes of classes.
+_MOST_CODES = 20
 
 
 def assess(
@@ -51,6 +61,10 @@ def assess(
 ) -> "xr.Dataset":
     """Apply every method to every estimator, on one real data set.
 
+    Rows without a response are left out. Missing inputs are imputed within each training set for the
+    built-in estimators. The default methods include `picked`, whose entry in `selection` is the best model
+    with an error that allows for the picking.
+
     The splits depend only on `seed`, the number of rows, and any groups, time or strata.
 
     Args:
@@ -62,8 +76,8 @@ def assess(
         event: Refused, as censored times are not supported.
 
     Returns:
-        The results of a study, without truths or replicates. For classes, the attribute `classes` lists the
-        labels as JSON, and `positive` names the positive one of two.
+        The results of a study, without truths or replicates. Its attribute `read` says what was read.
+        For classes, `classes` lists the labels as JSON, and `positive` names the positive one of two.
 
     Example:
         >>> X = np.random.default_rng(0).random((40, 2))
@@ -71,31 +85,45 @@ def assess(
         'True'
     """
     given = Data(X, y, response=response, groups=groups, time=time, sample_weight=sample_weight, event=event)
+    noted = dict(getattr(X, "attrs", {}).get("read", {}))
+    if (unanswered := _unanswered(given)).any():
+        given = given.take(np.flatnonzero(~unanswered))
+        noted["rows_left_out"] = noted.get("rows_left_out", {}) | {"no response": int(unanswered.sum())}
     named = [] if estimators is None else entries("estimators", estimators)
     data, loss = _read(_tidied(given), [entry.estimator for entry in named], loss, positive)
+    source = _Given(data)
     if estimators is None:
-        data.require_complete()
+        imputed(data).require_complete()
         named = entries("estimators", estimators := defaults.estimators(data))
+    outcomes: list[Outcome] = [DegreesOfFreedom()] if methods is None and len(named) > 1 else []
     methods = defaults.methods(data) if methods is None else methods
-    design = Design({}, _Given(data), named, entries("methods", methods))
+    design = Design({}, source, named, entries("methods", methods))
     if not design.methods:
         raise InputError("methods must name at least one method")
-    catalog = Catalog([design], loss, comparisons)
+    catalog, reporting = Catalog([design], loss, comparisons), reporting_for(level, keep)
     _require_used(design, catalog, data)
+    names = {
+        name: getattr(each, "name", None) for name, each in {"y": y, "groups": groups, "time": time}.items()
+    }
+    facts = account(data, names, noted)
+    for name in (name for name in CHANGES if name in facts):
+        LOG.warning("%s: %s.", name, facts[name])
     config = {"estimators": estimators, "methods": methods, "comparisons": comparisons, "rows": len(data)}
-    attrs = {"level": level, "config": json.dumps(describe(config, rows=False))}
+    attrs = {"level": level, "config": json.dumps(describe(config, rows=False)), "read": json.dumps(facts)}
     if isinstance(data.response, Classes):
         labels = data.response.labels.tolist()
         attrs |= {"classes": json.dumps(labels, default=str)} | (
             {"positive": str(labels[1])} if len(labels) == 2 else {}
         )
-    job = _Assessment(design, catalog, reporting_for(level, keep), checks.whole("seed", seed))
+    job = _Assessment(
+        design, catalog, reporting, with_structure([], reporting) + outcomes, checks.whole("seed", seed)
+    )
     return job.run(n_jobs=1, attrs=attrs).isel(replicate=0, drop=True)
 
 
 class _Given(DGP):
     def __init__(self, data: Data) -> None:
-        self._data, self.n = data, len(data)
+        self._data, self.n, self.incomplete = data, len(data), bool(missing_counts(data).any())
 
     def sample(self, rng: np.random.Generator, n: int) -> Data:
         return self._data
@@ -111,18 +139,23 @@ class _Assessment(Job):
     design: Design
     catalog: Catalog
     reporting: Reporting
+    outcomes: list[Outcome]
     seed: int
     replicates: int = 1
 
     def cells(self, seed: int | str) -> list[StudyCell]:
-        return [
-            StudyCell(self.design, self.catalog, seed, self.reporting, with_structure([], self.reporting))
-        ]
+        return [StudyCell(self.design, self.catalog, seed, self.reporting, self.outcomes)]
 
     def frame(self) -> "xr.Dataset":
         import xarray as xr
 
         return xr.Dataset(coords=self.catalog.coordinates())
+
+
+def _unanswered(data: Data) -> Array:
+    import pandas as pd
+
+    return np.asarray(pd.isna(data.y))
 
 
 def _tidied(data: Data) -> Data:
@@ -150,9 +183,9 @@ def _ranks(name: str, values: Array) -> Array:
 def _read(data: Data, estimators: list[Estimator], loss: Any, positive: Any) -> tuple[Data, Any]:
     """The data with their response settled, and the loss, whose default follows the response."""
     require_present("y", data.y)
-    losses = [] if loss is None else list(map(as_loss, loss if checks.is_list(loss) else [loss]))
+    losses = losses_of(loss)
     readers, undeclared = Readers.of(estimators, losses), data.declared is None
-    if positive is not None or (not estimators and not losses and len(np.unique(data.y)) == 2):
+    if positive is not None or (undeclared and are_classes(data.y, estimators, losses)):
         readers = Readers(classes=True)
     response = response_of(data, readers)
     if response.classes and (data.y == data.y[0]).all() and not (undeclared and response is BINARY):
@@ -172,12 +205,30 @@ def _read(data: Data, estimators: list[Estimator], loss: Any, positive: Any) -> 
     return read(data, response), (SQUARED if numbers else ZERO_ONE) if loss is None else loss
 
 
+def losses_of(loss: Any) -> list[Loss]:
+    return [] if loss is None else list(map(as_loss, loss if checks.is_list(loss) else [loss]))
+
+
+def are_classes(y: Array, estimators: Sequence[Estimator], losses: Sequence[Loss]) -> bool:
+    """Of numbers that are not declared, where neither the estimators nor the losses settle it."""
+    settled = any(not loss.takes_density for loss in losses) or any(
+        each.classifier or "probability" not in each.offers for each in estimators
+    )
+    if settled or y.dtype.kind != "f" or len(np.unique(y[: 100 * _MOST_CODES])) > _MOST_CODES:
+        return False
+    values = np.unique(y)
+    if 2 < len(values) <= _MOST_CODES and (values == np.round(values)).all():
+        rule = f"y holds {len(values)} whole numbers, from {values[0]:.0f} to {values[-1]:.0f}"
+        raise SettingError("response", None, f"{rule}, which may be codes. Set this to classes or numeric")
+    return len(values) == 2
+
+
 def _require_used(design: Design, catalog: Catalog, data: Data) -> None:
     """Refuse inputs that no estimator can fit, unused weights, and groups that would leak unnoticed."""
     refusals = []
     for entry in design.estimators:
         try:
-            entry.estimator.check(data)
+            (able_to_take(entry.estimator, data) if design.dgp.incomplete else entry.estimator).check(data)
         except (InputError, NotApplicable) as error:
             refusals.append(error)
     if len(refusals) == len(design.estimators) and isinstance(refusals[0], InputError):

@@ -63,7 +63,7 @@ class StudyCell(Cell):
         shared = len(set(self._splits.values())) < len(self._splits) or len(catalog.losses) > 1
         compared = {label for pair in catalog.comparisons.values() for label in pair}
         again = {x for x in design.estimators if shared or not compared.isdisjoint(catalog.labels(design, x))}
-        self._sharing = Sharing(reporting, self.stream("fitting"), catalog.losses, again)
+        self._sharing = Sharing(reporting, self.stream("fitting"), catalog.losses, again, self.dgp.incomplete)
         self.parts: list[Part] = []
         for loss in catalog.losses:
             *rows, whole = _rows(design, catalog, loss)

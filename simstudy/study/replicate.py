@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
+from simstudy.adapters.imputing import able_to_take
 from simstudy.core.data import Data
 from simstudy.core.estimator import Context, Solver
 from simstudy.core.problem import Problem, Reporting
@@ -23,6 +24,8 @@ class Sharing:
     losses: Sequence[Loss]
     #: The estimators that will be asked for a batch of splits more than once.
     asked_again: Collection[Entry]
+    #: Whether missing inputs are imputed for the estimators that would refuse them.
+    imputes: bool
 
 
 class Replicate:
@@ -41,6 +44,8 @@ class Replicate:
         estimator, sharing = entry.estimator, self.sharing
         output = self.data.response.output_for(loss, estimator)
         if entry not in self._solvers:
+            if sharing.imputes:
+                estimator = able_to_take(estimator, self.data)
             estimator.check(self.data)
             remember, outputs = entry in sharing.asked_again, []
             for other in sharing.losses if remember else ():

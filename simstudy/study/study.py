@@ -34,6 +34,7 @@ class Study(Job):
     Args:
         dgp: A data-generating process; see `DGP`.
         estimators, methods: By the names that they get in the results; see `Estimator` and `Method`.
+            Without methods, the study compares the models by their truths alone.
         grid: Values to sweep. An axis under "dgp" becomes a dimension. One under an entry's name in
             "estimators" or "methods" adds entries for that one alone.
         scenarios: By their labels along `scenario`, designs that are not a full cross. Under "dgp", or an
@@ -61,7 +62,7 @@ class Study(Job):
         self,
         dgp: Any,
         estimators: Mapping[str, Any],
-        methods: Mapping[str, Any],
+        methods: Mapping[str, Any] | None = None,
         grid: Mapping[str, Any] | None = None,
         scenarios: Mapping[str, Any] | None = None,
         comparisons: Mapping[str, Sequence[str]] | None = None,

@@ -88,3 +88,20 @@ def test_an_experiment_file_can_hold_the_data(project, houses):
 def test_mistakes(project, houses, words, message):
     ran = project.command("action=assess", words)
     assert (ran.status, message in ran.err) == (2, True), ran.err
+
+
+def test_the_report_opens_with_what_was_read_and_the_pick(project, houses):
+    houses.loc[3, "area"] = houses.loc[5, "sale price"] = None
+    pd.concat([houses, houses.tail(2)]).rename(columns={"street": "<b>[/x]"}).to_csv("houses.csv")
+    ran = project.command("action=assess data.path=houses.csv output=out", ["data.target=sale price"])
+    pick, shown = ss.selection(ss.load("out")).sel(procedure="picked"), " ".join(ran.out.split())
+    facts = ["Rows 41", "3: area, town, <b>[/x]", "(row names)", "1 with no response", "area (1)", "2 repeat"]
+    for fact in [*facts, f"Picked model {pick.choice.item()}", "is optimistic"]:
+        assert fact in shown
+    assert "<b>" not in Path("out/report.html").read_text(encoding="utf-8")
+
+
+def test_one_message_also_asks_about_the_response(project, houses):
+    houses.assign(area=houses["area"].astype(str) + " m²").to_csv("houses.csv", index=False)
+    ran = project.command("action=assess data.path=houses.csv data.target=street")
+    assert all(text in ran.err for text in ("column 'area'", "data.response", "8 whole numbers"))

@@ -4,6 +4,9 @@ import pickle
 
 import numpy as np
 import pytest
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LinearRegression
+from sklearn.pipeline import make_pipeline
 
 import simstudy as ss
 from simstudy import datafile, dgps
@@ -96,3 +99,13 @@ def test_the_mse_leaves_out_the_noise_of_the_rows_left(tmp_path):
     results = ss.Study(dgp, {"zero": zero}, {"loo": ss.methods.LOO()}, replicates=2000).run(n_jobs=1)
     mse = ss.analysis.measure(results, "mse")
     assert mse.value.item() == pytest.approx(np.var(rows[:, 1] ** 2, ddof=1) / 300, abs=4 * mse.mcse.item())
+
+
+def test_missing_inputs_are_refused_or_imputed(tmp_path):
+    (tmp_path / "rows.csv").write_text("x,y\n,9\n" + "".join(f"{i % 7},{i % 7}\n" for i in range(20)))
+    with pytest.raises(ValueError, match="set `missing`"):
+        dgps.Population(tmp_path / "rows.csv", "y", 10)
+    dgp = dgps.Population(tmp_path / "rows.csv", "y", 10, missing="impute")
+    models = {"ours": ss.estimators.OLS(), "theirs": make_pipeline(SimpleImputer(), LinearRegression())}
+    errors = ss.Study(dgp, models, replicates=8).run(n_jobs=1).Err_T
+    np.testing.assert_allclose(errors.sel(model="ours"), errors.sel(model="theirs"), equal_nan=False)

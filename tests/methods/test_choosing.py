@@ -63,7 +63,11 @@ def test_the_nested_correction(unit, groups):
         outer += list(errors(fold, fold)[inner.mean(axis=1).argmin()])
     got = pick(BiasCorrectedCV(5, "nested", unit=unit), groups=groups)
     assert got.estimate == pytest.approx(np.mean(outer))
-    assert unit == "group" or got.upper == pytest.approx(np.mean(outer) + 1.959964 * stats.sem(outer))
+    if unit == "row":
+        plain, drawn = stats.norm.interval(0.95, np.mean(outer), stats.sem(outer)), pick(BiasCorrectedCV(5))
+        assert (got.lower.item(), got.upper.item()) == pytest.approx(
+            (min(plain[0], drawn.lower.item()), max(plain[1], drawn.upper.item()))
+        )
 
 
 def test_the_nested_correction_of_a_metric():

@@ -1,0 +1,72 @@
+"""The lowest of several cross-validation errors flatters the model that has it. Three corrections differ."""
+
+import xarray as xr
+
+from simstudy.analysis import between, concat, equal, greater, less, mean, measure, selection
+from simstudy.report import Page, panels, plot
+
+# Tibshirani and Tibshirani (2009), Annals of Applied Statistics 3:822.
+PUBLISHED = xr.DataArray(
+    [[0.473, 0.524], [0.430, 0.577]],
+    {"scenario": ["tall_noise", "wide_noise"], "procedure": ["minimum", "folds"]},
+)
+NOISE = ["tall_noise", "wide_noise"]
+
+
+def report(results: xr.Dataset, page: Page) -> None:
+    page.title = "The error of the model that was picked"
+    page.names(
+        {"minimum": "Minimum of CV", "folds": "By folds", "bootstrap": "By bootstrap", "nested": "Nested"}
+    )
+    page.names({"tall_noise": "400 by 100, no signal", "wide_noise": "40 by 1000, no signal"})
+    page.names({"tall_signal": "400 by 100, signal", "wide_signal": "40 by 1000, signal"})
+    page.text(
+        "Ten-fold CV picks k for k nearest neighbours from 1, 3, ..., 19, for two equally likely classes. "
+        "All four methods share the folds and the pick, and are judged against that pick's true error. "
+        "Without a signal that is 0.5."
+    )
+    picks = selection(results)
+    estimate, bias = mean(picks.estimate), measure(picks, "bias", "truth")
+    coverage = measure(picks, "coverage", "truth").sel(procedure=["minimum", "bootstrap", "nested"])
+    published = estimate.sel(scenario=NOISE, procedure=PUBLISHED.procedure)
+
+    page.claim(
+        "The minimum of CV is below the true error of the model that it picks",
+        less(bias.sel(procedure="minimum")),
+        source="Varma and Simon (2006)",
+    )
+    page.claim(
+        "Without a signal, the minimum of CV and its correction by folds are near their published means",
+        equal(published, PUBLISHED, tolerance=0.025),
+        source="Tibshirani and Tibshirani (2009)",
+        note="Their values of k are not given. An unbiased estimate would be 0.024 to 0.077 away.",
+    )
+    page.claim(
+        "The correction by folds overshoots: it is above the true error of the pick",
+        greater(bias.sel(procedure="folds")),
+    )
+    page.claim(
+        "Without a signal, the bootstrap and nested corrections are unbiased to within 0.015",
+        equal(bias.sel(scenario=NOISE, procedure=["bootstrap", "nested"]), 0, tolerance=0.015),
+        note="The minimum and the correction by folds are at least 0.027 off.",
+    )
+    page.claim(
+        "With a signal and 40 rows, the bootstrap and nested corrections are pessimistic, by under 0.04",
+        between(bias.sel(scenario="wide_signal", procedure=["bootstrap", "nested"]), 0, 0.04),
+        note="Like any cross-validation, they train on fewer rows than the pick does.",
+    )
+    page.claim(
+        "The 95% interval of the minimum covers the pick's error less than 95% of the time",
+        less(coverage.sel(procedure="minimum"), 0.95),
+    )
+    page.claim(
+        "The bootstrap and nested 95% intervals cover the pick's error at least 90% of the time",
+        greater(coverage.sel(procedure=["bootstrap", "nested"]), 0.9),
+    )
+    figure, (left, right) = panels(1, 2, height=2.8)
+    plot(bias, "scenario", reference=0, xlabel="", ylabel="Bias for the pick's true error", ax=left)
+    plot(coverage, "scenario", reference=results.level, xlabel="", ylabel="Coverage", ax=right)
+    page.figure("corrections", figure, "The minimum is too low, and the correction by folds too high.")
+    page.table("estimates", estimate, "The mean estimate of the pick's error.", columns="procedure")
+    compared = concat({"Here": published, "Published": PUBLISHED}, "source")
+    page.table("published", compared, "Beside Tibshirani and Tibshirani (2009).", columns="source")

@@ -11,6 +11,7 @@ from simstudy.engine.grid import locate
 from simstudy.engine.results.sweep import Job, join, started_jobs
 from simstudy.errors import InputError
 from simstudy.expected import with_expected_error
+from simstudy.names import EXCLUDED
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -49,7 +50,7 @@ def load_cells(path: StrPath, /, **cells: Any) -> Iterator["xr.Dataset"]:
     axes |= _selected(axes, cells)
     singles = itertools.product(*([[label] for label in axis] for axis in axes.values()))
     each_cell = (dict(zip(axes, labels, strict=True)) for labels in singles)
-    return (_read(swept, jobs, cell) for cell in each_cell if any(_holds(job, cell) for job in jobs))
+    return (_read(swept, jobs, cell) for cell in each_cell if any(_runs(job, cell) for job in jobs))
 
 
 def _axes(swept: Axes, jobs: list[Job]) -> Axes:
@@ -75,6 +76,11 @@ def _indices(job: Job, wanted: Axes) -> dict[str, list[int]]:
 def _holds(job: Job, wanted: Axes) -> bool:
     in_sweep = all(job.labels[dim] in wanted[dim] for dim in job.labels.keys() & wanted)
     return in_sweep and all(_indices(job, wanted).values())
+
+
+def _runs(job: Job, cell: Axes) -> bool:
+    excluded = job.saved.frame.coords.get(EXCLUDED)
+    return _holds(job, cell) and (excluded is None or not excluded.isel(_indices(job, cell)).all())
 
 
 def _read(swept: Axes, jobs: list[Job], wanted: Axes) -> "xr.Dataset":

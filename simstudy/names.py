@@ -1,5 +1,10 @@
 """The names that results use for themselves, which no grid axis or returned value may take."""
 
+#: The dimension of a table of cells, that of several estimands, and the coordinate that `where` sets.
+SCENARIO, TERM, EXCLUDED = "scenario", "term", "excluded"
+#: What the performance measures read.
+OUTPUTS = ("estimate", "se", "lower", "upper", "p_value")
+
 #: What the engine notes beside each value.
 NOTES = ("status", "message", "warning", "warning_count")
 OF_THE_ENGINE = frozenset({*NOTES, "text", "text_code", "replicate"})
@@ -11,5 +16,5 @@ _OF_MODELS = """model loss scenario better estimator complexity complexity_rank 
     inner_error undefined_splits separated_fits true_model squared_bias variance noise_variance tuned
     tuned_complexity fold_error losses prediction support fold row feature chosen pick_estimate
     without_replacement floored_predictions floored_test_predictions ranks_only on_loss_scale
-    floored_split_predictions model_df"""
+    floored_split_predictions model_df coefficients separated risk_mae risk_mse"""
 OF_A_STUDY = OF_ANY_JOB | {*(f"truth_{note}" for note in NOTES), *_OF_MODELS.split()}

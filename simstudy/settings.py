@@ -5,6 +5,7 @@ import functools
 import hashlib
 import inspect
 import json
+import math
 import os
 from collections.abc import Mapping
 from numbers import Real
@@ -124,6 +125,14 @@ def describe(value: Any, rows: bool = True) -> Any:
     if isinstance(value, list | tuple | range) or hasattr(value, "__array__"):
         return _describe_sequence(value, rows)
     return {"_name_": type(value).__name__, **changed_settings(value, rows)}
+
+
+def without_noise(value: Any, scale: float = 0.0) -> Any:
+    """0.3 for 0.30000000000000004: a float of ten digits, if it is that to within the rounding of `scale`."""
+    if not isinstance(value, float) or not 0 < (size := max(abs(value), scale)) < math.inf:
+        return value
+    short = round(float(value), 9 - math.floor(math.log10(size))) + 0.0
+    return short if abs(short - value) <= 1e-14 * size else value
 
 
 def global_generator() -> Any:

@@ -45,6 +45,7 @@ def assert_is_the_clean_table(path, **options):
         "rownames,area,town,price\n85,61.5,Bonn,1200\n4,80.25,Köln,3400.5\n11,-3,Bonn,100\n",
         CLEAN.replace("Bonn", "1. Bonn").replace("Köln", "2. < Köln"),
         CLEAN + "7,Bonn,NA\n",
+        "area\ttown\tprice\na\t61.5\tBonn\t1200\nb\t80.25\tKöln\t3400.5\nc\t-3\tBonn\t100\nd\t7\tBonn\t\n",
         CLEAN.replace("-3,Bonn", "-3,\uff22onn."),
     ],
 )
@@ -56,6 +57,8 @@ def test_a_file_as_people_save_it_equals_the_clean_one(saved, text):
     ("text", "message"),
     [
         ("area town price\n61.5 Bonn 1200\n80 3400\n", "row 3, column 'price': the cell is absent"),
+        ("a,b,price\n1,2,3\n4,5\n6,7,\n", r"table.csv, row 3, column 'price': the cell is absent"),
+        ("a,price\n" + "1.5,2\n2,3\n" * 3 + "10.5,15\n", "row 8: it is the sum"),
         (CLEAN + "Source: a survey\n", "row 5: 'Source: a survey' is a note"),
         ("town,2019,2020\nBonn,1,2\nKöln,3,4\n", "could be column names or data"),
         ("0,1,2\n5,6,7\n", "could be column names or data"),
@@ -69,7 +72,7 @@ def test_a_file_as_people_save_it_equals_the_clean_one(saved, text):
         ('x,price\n1,"1,200"\n2,7\n', "decimals or thousands"),
         ("x,price\n01/02/2024,1\n03/04/2024,2\n", "a date such as 2024-01-31"),
         ("x,price\n2024-01-02,1\n2024-01-03,2\n", "holds dates"),
-        ("x,price\nAa,1\naa,2\n", "in case alone"),
+        ("x,price\nAa,1\naa,2\n", "in case or a full stop alone"),
         ("x,price\n" + "".join(f"{i % 3},id{i}\n" for i in range(30)), "30 different texts"),
         ("Sales\nx,price\n1,2\n", "row 1: column 2 of the table has no name"),
         ("x,x,price\n1,2,3\n", "2 columns are named 'x'"),
@@ -219,3 +222,23 @@ def test_a_label_that_only_starts_or_ends_like_a_number_or_a_missing_value_is_ke
     table = read_table(path, categories=["code"])
     assert table["code"].tolist() == ["01", "1", "1"]
     assert table["sector"].tolist() == ["finance", "nanotech", "annulled"]
+
+
+def test_a_missing_group_is_no_group(saved):
+    path = saved("x,g,y\n1,a,1\n2,NA,2\n3,b,3\n")
+    with pytest.raises(InputError, match="row 3, column 'g': 'NA' is missing"):
+        read_columns(path, "y", groups="g")
+    assert read_columns(path, "y", groups="g", missing="drop").groups.tolist() == ["a", "b"]
+    assert read_columns(path, "y", groups="g", categories=["g"]).groups.tolist() == ["a", "NA", "b"]
+
+
+@pytest.mark.parametrize("missing", ["impute", "drop"])
+def test_one_value_and_blanks_are_one_and_zero(saved, missing):
+    X = read_columns(saved("smoker,y\n" + "yes,1\n,2\n" * 6), "y", missing=missing).X
+    assert (X["smoker"].tolist(), X.attrs["read"]["ticked"]) == ([1, 0] * 6, ["smoker"])
+
+
+def test_durations_in_parquet_are_named(tmp_path):
+    pd.DataFrame({"wait": pd.to_timedelta([1, 2], "s"), "y": [1, 2]}).to_parquet(tmp_path / "t.parquet")
+    with pytest.raises(InputError, match="'wait' holds dates or durations"):
+        read_columns(tmp_path / "t.parquet", "y")

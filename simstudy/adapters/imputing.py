@@ -57,6 +57,9 @@ class _ImputingFit(Fit):
     def output(self, data: Data, output: Output) -> Array:
         return self.fit.output(_filled(data, self.means), output)
 
+    def coefficients(self) -> Array | None:
+        return self.fit.coefficients()
+
     def parameter_count(self) -> Array | None:
         return self.fit.parameter_count()
 

@@ -113,8 +113,7 @@ class PlainFit(Fit):
         if response.classes and output != "label" and "probability" in self.estimator.offers:
             return self._probabilities(data)
         if output == "score" and hasattr(self.model, "decision_function"):
-            flipped = self.shown is not None and self.shown[0] > self.shown[1]
-            return self._column("decision_function", data) * (-1 if flipped else 1)
+            return self._column("decision_function", data) * self._sign
         if self.shown is not None:
             return self._codes(self._answer("predict", data))[None].astype(float)
         values = self._column("predict", data)
@@ -123,6 +122,17 @@ class PlainFit(Fit):
         if (values != np.round(values)).any():
             raise NotApplicable("with more than two classes, predict must give their codes")
         return values
+
+    def coefficients(self) -> Array | None:
+        coef, intercept = (np.ravel(getattr(self.model, name, [])) for name in ("coef_", "intercept_"))
+        if len(intercept) != 1 or len(coef) != self.data.X.shape[1]:
+            return None
+        return np.asarray(np.r_[intercept, coef][None] * self._sign)
+
+    @property
+    def _sign(self) -> int:
+        """A model's scores are for the later of the labels that it was shown."""
+        return -1 if self.shown is not None and self.shown[0] > self.shown[1] else 1
 
     def parameter_count(self) -> Array | None:
         """Only a normal density, whose log is a line in the squared residual, has a variance beyond `df`."""

@@ -15,15 +15,26 @@ from simstudy.analysis.claims import (
     lowest,
 )
 from simstudy.analysis.frames import incidents, tidy
+from simstudy.analysis.long_frames import from_frame
 from simstudy.analysis.measures import MEASURES
-from simstudy.analysis.moments import correlation, covariance, exceeds, mean, median, rmse, sd, variance
+from simstudy.analysis.moments import (
+    correlation,
+    covariance,
+    exceeds,
+    mean,
+    median,
+    quantile,
+    rmse,
+    sd,
+    variance,
+)
 from simstudy.analysis.montecarlo import MonteCarlo, concat
 from simstudy.analysis.sample import expected_error
 from simstudy.analysis.summary import contrast, measure, summarize
 
 __all__ = [
     "MEASURES", "Absent", "Claim", "Finding", "MonteCarlo", "along", "between", "concat", "contrast",
-    "correlation", "covariance", "decreasing", "equal", "exceeds", "expected_error", "greater", "highest",
-    "incidents", "increasing", "less", "lowest", "mean", "measure", "median", "pick", "rmse", "sd",
-    "selection", "setting", "summarize", "tidy", "variance",
+    "correlation", "covariance", "decreasing", "equal", "exceeds", "expected_error", "from_frame", "greater",
+    "highest", "incidents", "increasing", "less", "lowest", "mean", "measure", "median", "pick", "quantile",
+    "rmse", "sd", "selection", "setting", "summarize", "tidy", "variance",
 ]  # fmt: skip

@@ -11,11 +11,20 @@ import xarray as xr
 from simstudy import checks
 from simstudy.choice import Rule
 from simstudy.errors import InputError, suggest
+from simstudy.names import EXCLUDED
+from simstudy.settings import without_noise
 
 OK, FAILED, NOT_APPLICABLE, NOT_RUN = range(4)
 Labelled = TypeVar("Labelled", xr.Dataset, xr.DataArray)
 
-_FILLS = {"status": NOT_RUN, "truth_status": NOT_RUN, "comparison": False, "_used": False, "count": 0}
+_FILLS = {
+    "status": NOT_RUN,
+    "truth_status": NOT_RUN,
+    "comparison": False,
+    "_used": False,
+    "count": 0,
+    EXCLUDED: False,
+}
 _DESCRIPTIVE = frozenset(
     {
         "estimator",
@@ -27,6 +36,7 @@ _DESCRIPTIVE = frozenset(
         "estimand",
         "better",
         "null",
+        EXCLUDED,
     }
 )
 
@@ -38,7 +48,10 @@ class Absent(InputError):
 def is_study(results: xr.Dataset) -> bool:
     """Whether they are of a `Study` or of `assess`, and not of `simulate`, whose axes may have any name."""
     axes = json.loads(results.attrs.get("grid_dims", "[]"))
-    return any(name in results.coords and name not in axes for name in ("family", "procedure_family"))
+    axes += json.loads(results.attrs.get("settings", "[]"))
+    has_methods = "procedure" in results.coords and results["procedure"].size
+    marks = ("family", "procedure_family") if has_methods else ("family", "complexity_rank")
+    return any(name in results.coords and name not in axes for name in marks)
 
 
 def can_choose(results: xr.Dataset, rule: Rule) -> bool:
@@ -71,6 +84,10 @@ def pick(results: Labelled, /, **labels: Any) -> Labelled:
         held = coordinate(results, name)
         many = checks.is_list(wanted) and getattr(wanted, "ndim", 1) > 0
         values = [np.asarray(value).item() for value in (wanted if many else [wanted])]
+        if held.dtype.kind == "f":
+            values = [
+                value if value in held.values.ravel().tolist() else without_noise(value) for value in values
+            ]
         if held.ndim == 0:
             results = results.drop_vars(name).expand_dims({name: [held.item()]})
         elif name not in results.dims:
@@ -120,7 +137,9 @@ def setting(results: xr.Dataset, key: str, default: Any = None) -> Any:
         Absent: If the config lacks it and there is no default.
     """
     path = key.split(".")
-    if path[:-1] in ([], ["dgp"]) and path[-1] in json.loads(results.attrs.get("grid_dims", "[]")):
+    if path[:-1] in ([], ["dgp"]) and any(
+        path[-1] in json.loads(results.attrs.get(x, "[]")) for x in ("grid_dims", "settings")
+    ):
         return coordinate(results, path[-1]).reset_coords(drop=True)
     config = json.loads(results.attrs.get("config") or "{}")
     found = _nested(config, path, default)
@@ -181,6 +200,17 @@ def spread(array: xr.DataArray, sizes: Mapping[Any, int]) -> Any:
     """The plain values, broadcast without a copy to these dimensions in this order."""
     held: Any = array.variable
     return held.set_dims(dict(sizes)).values
+
+
+def settings_along(results: xr.Dataset, dim: str) -> list[str]:
+    """The columns of a design, and the settings derived from them alone, that vary along its dimension."""
+    return [
+        str(name)
+        for name, held in results.coords.items()
+        if held.dims == (dim,)
+        and name not in (dim, EXCLUDED, "without_replacement")
+        and len(pd.unique(held.values)) > 1
+    ]
 
 
 def label_text(value: Any) -> str:

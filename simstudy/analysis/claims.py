@@ -10,6 +10,7 @@ import xarray as xr
 from simstudy.analysis import cells, tallies
 from simstudy.analysis.montecarlo import MonteCarlo, apply, as_estimate
 from simstudy.errors import InputError, SettingError
+from simstudy.names import EXCLUDED
 
 LEVEL = 0.999
 MOST_MISSING = 0.01
@@ -65,7 +66,7 @@ class _Range:
         estimate = apply(
             lambda value, *limits: value + sum(map(xr.zeros_like, limits)), self.estimate, self.low, self.high
         )
-        if estimate.value.size == 0:
+        if not len(judged := _judged(estimate)):
             return (0, 0), Finding(INCONCLUSIVE, rule=self.rule, reason="this run has no cells to compare")
         low, high = (xr.zeros_like(estimate.value) + limit for limit in (self.low, self.high))
         held = {
@@ -77,11 +78,13 @@ class _Range:
         }
         held["lower"], held["upper"] = estimate.bounds(level)
         held |= {name: estimate.parts[name] for name in ("_size", "_missing")}
-        flat = {name: cells.spread(each, estimate.value.sizes).ravel() for name, each in held.items()}
+        flat = {name: cells.spread(each, estimate.value.sizes).ravel()[judged] for name, each in held.items()}
         value, lower, upper = flat["value"], flat["lower"], flat["upper"]
 
         def finding(verdict: Verdict, at: Any, reason: str = "") -> Finding:
-            position = dict(zip(estimate.dims, np.unravel_index(at, estimate.value.shape), strict=True))
+            position = dict(
+                zip(estimate.dims, np.unravel_index(judged[at], estimate.value.shape), strict=True)
+            )
             where = cells.place(estimate.value, position, scalars=bool(np.isnan(value[at])))
             numbers: Any = (flat[name][at].item() for name in ("value", "mcse", "lower", "upper", "count"))
             return replace(Finding(verdict, *numbers), rule=self.rule, where=where, reason=reason)
@@ -136,7 +139,7 @@ class Claim:
 
     @cached_property
     def finding(self) -> Finding:
-        count = sum(each.estimate.value.size for each in self.ranges)
+        count = sum(len(_judged(each.estimate)) for each in self.ranges)
         judged = [each.judge(1 - (1 - LEVEL) / max(count, 1)) for each in self.ranges]
         incidents = ", ".join(tallies.in_words(tallies.largest(each.estimate.parts for each in self.ranges)))
         return replace(min(judged, key=lambda pair: pair[0])[1], cells=count, incidents=incidents)
@@ -270,6 +273,12 @@ def highest(a: MonteCarlo, **label: Any) -> Claim:
     """
     lead, name = _lead(a, label)
     return Claim((_Range(lead, 0.0, np.inf, f"{name} minus each other above 0"),))
+
+
+def _judged(estimate: MonteCarlo) -> Any:
+    """The flat indices of its cells, but for those that the design excludes."""
+    excluded = estimate.parts.coords.get(EXCLUDED, False) & estimate.value.isnull()
+    return np.flatnonzero(~cells.spread(excluded, estimate.value.sizes))
 
 
 def _lead(a: MonteCarlo, label: dict[str, Any]) -> tuple[MonteCarlo, str]:

@@ -8,10 +8,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from simstudy.analysis import cells, tallies
+from simstudy.analysis import cells, tallies, wild
 from simstudy.analysis.montecarlo import MonteCarlo
-from simstudy.analysis.sample import OUTPUTS
-from simstudy.names import NOTES
+from simstudy.names import EXCLUDED, NOTES, OUTPUTS
 
 _CODES = ("message", "warning", "truth_message", "truth_warning")
 _LAST = ["replicate", "count", "message", "replay"]
@@ -69,7 +68,7 @@ def incidents(results: xr.Dataset, each: bool = False) -> pd.DataFrame:
         A row for each message in each cell, model and method. `count` is the number of replicates with
         it, `replicate` the first of those, and `replay` the command that replays that one. `incident` is its
         kind: "failed", "warning", "not applicable", "not run", "note", "missing" or "infinite", each after
-        "truth" if it befell the truths; or "undefined splits", "floored predictions" or "floored test
+        "truth" if it befell the truths; "wild"; or "undefined splits", "floored predictions" or "floored test
         predictions", whose message gives their total.
     """
     found = [*_of_status(results, ""), *_of_status(results, "truth_"), *_of_values(results)]
@@ -102,7 +101,8 @@ def _of_status(results: xr.Dataset, prefix: str) -> Iterator[_Incident]:
     message, warning = (results.get(prefix + name, xr.zeros_like(status)) for name in ("message", "warning"))
     yield _Incident(f"{about}failed", status == cells.FAILED, message)
     yield _Incident(f"{about}warning", warning != 0, warning)
-    yield _Incident(f"{about}not applicable", status == cells.NOT_APPLICABLE, message)
+    planned = ~results[EXCLUDED].variable if EXCLUDED in results.coords else True
+    yield _Incident(f"{about}not applicable", (status == cells.NOT_APPLICABLE) & planned, message)
     yield _Incident(f"{about}not run", status == cells.NOT_RUN)
     yield _Incident(f"{about}note", (status == cells.OK) & (message != 0), message)
 
@@ -136,6 +136,8 @@ def _of_values(results: xr.Dataset) -> Iterator[_Incident]:
             ):
                 yield _Incident(about + kind, found := sound & marked.any(further), f"{name} is {kind}")
                 sound = sound & ~found if name == "estimate" else sound
+    if "replicate" in results.dims and not cells.is_study(results):
+        yield _Incident("wild", wild.wild(results), wild.rule())
     for name in (name for name in (*tallies.EVENTS, tallies.OF_SPLITS) if name in results.data_vars):
         yield _Incident(name.replace("_", " "), results[name] > 0, events=results[name])
 

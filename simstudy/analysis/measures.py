@@ -1,7 +1,7 @@
 """The performance measures, after Morris, White and Crowther (2019). Relative ones are fractions."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -33,6 +33,8 @@ class Measure:
     ideal: Callable[[float], float | None] = lambda level: None
     targeted: bool = False
     at_level: bool = False
+    #: Whether it is a proportion or a relative amount, which reads well as a percentage.
+    share: bool = False
 
 
 def _bias(sample: Sample) -> MonteCarlo:
@@ -150,3 +152,8 @@ MEASURES: dict[MeasureName, Measure] = {
     ),
     "true_difference": Measure("True difference", lambda s: _compared(s, expected_error(s.results)), _zero),
 }
+_SHARES: list[MeasureName] = [
+    "relative_bias", "relative_precision", "relative_se_error", "coverage", "bias_eliminated_coverage",
+    "miscoverage", "too_high", "too_low", "power", "rejection",
+]  # fmt: skip
+MEASURES |= {name: replace(MEASURES[name], share=True) for name in _SHARES}

@@ -4,16 +4,17 @@ A replicate with a missing value drops out and counts as a failure. One excluded
 """
 
 from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 import xarray as xr
 from scipy.special import ndtri
 
+from simstudy import checks
 from simstudy.analysis.cells import shared_coords, spread
 from simstudy.analysis.montecarlo import MonteCarlo, apply
-from simstudy.analysis.tallies import CARRIERS, VOID
+from simstudy.analysis.tallies import CARRIERS, UNPLANNED, VOID, WILD
 from simstudy.errors import InputError
 
 Where = xr.DataArray | None
@@ -50,7 +51,41 @@ def median(x: xr.DataArray, where: Where = None) -> MonteCarlo:
         The median in each cell. The jackknife fails for it, so its MCSE comes from the spacing of the order
         statistics.
     """
-    return _statistic(_median, [x], where)
+    return quantile(x, 0.5, where)
+
+
+def quantile(x: xr.DataArray, probability: float, where: Where = None) -> MonteCarlo:
+    """A quantile over the replicates, interpolated as by `numpy.quantile`.
+
+    Args:
+        x: Values with the dimension `replicate`.
+        probability: The share of the values that lie below it, between 0 and 1.
+        where: The replicates to use, as for `mean`.
+
+    Returns:
+        The quantile in each cell, with an MCSE as for `median`. That needs some replicates beyond it, and is
+        missing with fewer than 2.
+
+    Example:
+        >>> quantile(xr.DataArray(np.arange(101.0), dims="replicate"), 0.9).value.item()
+        90.0
+    """
+    return _statistic(
+        partial(_quantile, checks.number("probability", probability, above=0, below=1)), [x], where
+    )
+
+
+def order_statistics(x: Any, used: Any) -> Callable[[Any], Any]:
+    """What gives any quantile along the last axis, from one sort."""
+    ordered, last = np.where(used, x, np.nan), np.maximum(used.sum(-1, keepdims=True) - 1, 0)
+    ordered.sort(-1)
+
+    def at(share: Any) -> Any:
+        position = np.nan_to_num(share * last)
+        low, high = (np.take_along_axis(ordered, f(position).astype(int), -1) for f in (np.floor, np.ceil))
+        return np.where(low == high, low, low + (position % 1) * (high - low))
+
+    return at
 
 
 def covariance(a: xr.DataArray, b: xr.DataArray, where: Where = None) -> MonteCarlo:
@@ -180,6 +215,9 @@ def _statistic(kernel: Callable[..., tuple[Any, Any, Any]], arrays: list[Any], w
     *dims, _ = sizes
     data = [spread(each, sizes) for each in given]
     eligible = np.broadcast_to(True, data[0].shape) if where is None else data.pop() == 1
+    unplanned = next((each.coords[UNPLANNED] for each in given if UNPLANNED in each.coords), None)
+    if unplanned is not None:
+        eligible = eligible & (spread(unplanned, sizes) != 1)
     data = [np.asarray(each, dtype=float, order="C") for each in data]
     used = eligible.copy()
     for each in data:
@@ -188,7 +226,9 @@ def _statistic(kernel: Callable[..., tuple[Any, Any, Any]], arrays: list[Any], w
     with np.errstate(all="ignore"):
         value, shift, step = kernel(used, size, *data)
         shift *= np.sqrt((size - 1) / size)
-        missing = 1 - size / (sizes["replicate"] if where is None else eligible.sum(-1, keepdims=True))
+        missing = 1 - size / (
+            sizes["replicate"] if where is None and unplanned is None else eligible.sum(-1, keepdims=True)
+        )
     shift[~used] = 0.0
     whole = {
         "value": value,
@@ -215,6 +255,8 @@ def _tallies(given: Any, sizes: dict[Any, int], data: list[Any], used: Any, elig
     if not used.all():
         expected = eligible & (used.any(-1, keepdims=True) | (carried(VOID) > 0))
         counts["lost_replicates"] = (expected & ~used).sum(-1, keepdims=True)
+    if np.any(wild := carried(WILD)):
+        counts["wild_values"] = np.sum((wild > 0) & eligible & used.any(-1, keepdims=True), -1, keepdims=True)
     infinite = reduce(np.logical_or, map(np.isinf, data), carried("_infinite_values") > 0)
     counts["infinite_values"] = (infinite & used).sum(-1, keepdims=True)
     return {name: each.astype(int) for name, each in counts.items() if each.any()}
@@ -261,15 +303,9 @@ def _correlation(used: Any, size: Any, a: Any, b: Any) -> tuple[Any, Any, Any]:
     return value, left_out, 0.0
 
 
-def _median(used: Any, size: Any, x: Any) -> tuple[Any, Any, Any]:
-    ordered = np.where(used, x, np.nan)
-    ordered.sort(-1)
-
-    def quantile(share: Any) -> Any:
-        position = np.nan_to_num(share * np.maximum(size - 1, 0))
-        low, high = (np.take_along_axis(ordered, f(position).astype(int), -1) for f in (np.floor, np.ceil))
-        return low + (position % 1) * (high - low)
-
-    reach = np.minimum(ndtri(0.975) / (2 * np.sqrt(size)), 0.5)
-    value, sparsity = quantile(0.5), (quantile(0.5 + reach) - quantile(0.5 - reach)) / (2 * reach)
-    return value, np.where(x > value, -0.5, 0.5) * (sparsity / (size - 1)), 0.0
+def _quantile(share: float, used: Any, size: Any, x: Any) -> tuple[Any, Any, Any]:
+    at, tail = order_statistics(x, used), min(share, 1 - share)
+    reach = np.minimum(ndtri(0.975) * np.sqrt(share * (1 - share) / size), tail)
+    value, sparsity = at(share), (at(share + reach) - at(share - reach)) / (2 * reach)
+    sparsity = np.where((size * tail >= 2) | (share == 0.5), sparsity, np.nan)
+    return value, np.where(x > value, -share, 1 - share) * (sparsity / (size - 1)), 0.0

@@ -11,6 +11,7 @@ from scipy.special import ndtri, stdtrit
 
 from simstudy.analysis import cells, tallies
 from simstudy.errors import InputError
+from simstudy.names import EXCLUDED
 
 _ORDER = "put the Monte Carlo estimate before a DataArray (-estimate + array), or use MonteCarlo.exact(array)"
 
@@ -220,7 +221,7 @@ class MonteCarlo(NDArrayOperatorsMixin):
             Each entry minus the one before it, under the later one's label.
         """
         later, earlier = self.isel(**{dim: slice(1, None)}), self.isel(**{dim: slice(None, -1)})
-        labels = [name for name, held in self.parts.coords.items() if dim in held.dims]
+        labels = [name for name, held in self.parts.coords.items() if dim in held.dims and name != EXCLUDED]
         return apply(np.subtract, later, MonteCarlo(earlier.parts.drop_vars(labels)))
 
     def sum(self, dim: str) -> "MonteCarlo":
@@ -232,8 +233,23 @@ class MonteCarlo(NDArrayOperatorsMixin):
         Returns:
             The total, which is missing if any of its terms is.
         """
-        entries = (MonteCarlo(self.parts.isel({dim: i}, drop=True)) for i in range(self.parts.sizes[dim]))
-        return reduce(lambda total, entry: apply(np.add, total, entry), entries)
+        parts = self.parts
+        if EXCLUDED in parts.coords:
+            parts = parts.where(
+                ~parts[EXCLUDED], MonteCarlo.exact(0).parts.assign(dict.fromkeys(tallies.held(parts), 0))
+            )
+        rules: dict[Any, Any] = {"value": np.sum, "_shift": np.sum, "_used": np.all, "_size": np.min}
+        totals = {
+            x: y.variable.reduce(rules.get(x, np.max), dim) if dim in y.dims else y.variable
+            for x, y in parts.items()
+        }
+        coords = {name: held.variable for name, held in parts.coords.items() if dim not in held.dims}
+        if EXCLUDED in parts.coords and dim in parts[EXCLUDED].dims:
+            coords[EXCLUDED] = parts[EXCLUDED].variable.all(dim)
+        if EXCLUDED in coords:
+            value: Any = totals["value"]
+            totals["value"] = value.where(~coords[EXCLUDED])
+        return MonteCarlo(xr.Dataset(totals, coords))
 
     def mean(self, dim: str) -> "MonteCarlo":
         """Average cells, with equal weights.
@@ -244,7 +260,8 @@ class MonteCarlo(NDArrayOperatorsMixin):
         Returns:
             The average, which is missing if any of its terms is.
         """
-        return apply(np.divide, self.sum(dim), self.parts.sizes[dim])
+        count = MonteCarlo.exact(xr.ones_like(self.value)).sum(dim)
+        return apply(np.divide, self.sum(dim), count)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> Any:
         if method != "__call__" or ufunc.nout != 1 or all(kinds[-1] == "?" for kinds in ufunc.types[:3]):
@@ -265,6 +282,10 @@ class MonteCarlo(NDArrayOperatorsMixin):
             *tallies.of_cells(summary),
         ]
         return f"{self.value.item():.6g} ({', '.join(facts)})"
+
+    def _repr_html_(self) -> str | None:
+        summary = self.summary().reset_coords(drop=True)
+        return summary.to_dataframe(self.dims).to_html(max_rows=60) if self.dims else None
 
     def _plain(self, name: str) -> Any:
         return self.parts.variables[name].transpose(*self.dims).values
@@ -318,6 +339,8 @@ def apply(function: Callable[..., Any], *operands: Any) -> MonteCarlo:
         ({"replicate": part["replicate"].variable} for part in parts if "replicate" in part.dims), {}
     )
     coords = {name: each.variable for name, each in cells.shared_coords(parts).items()}
+    if excluded := [each[EXCLUDED] for each in held if EXCLUDED in each]:
+        coords[EXCLUDED] = reduce(np.logical_or, excluded)
     return MonteCarlo(xr.Dataset(combined, coords | replicates))
 
 

@@ -7,19 +7,19 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 import xarray as xr
-from scipy.special import ndtri
+from scipy.special import ndtri, stdtrit
 
 from simstudy import checks
-from simstudy.analysis import cells, tallies
+from simstudy.analysis import cells, tallies, wild
 from simstudy.analysis.cells import Absent
 from simstudy.analysis.moments import exceeds, mean
 from simstudy.analysis.montecarlo import MonteCarlo, apply
 from simstudy.errors import InputError, SettingError
+from simstudy.names import OUTPUTS
 
 #: The true errors that a study stores, in the order in which they serve as the default target.
 TruthName = Literal["Err_T", "Err", "Err_in"]
 Target = TruthName | str | float | xr.DataArray | MonteCarlo | None
-OUTPUTS = ("estimate", "se", "lower", "upper", "p_value")
 
 
 def expected_error(results: xr.Dataset) -> MonteCarlo:
@@ -57,7 +57,7 @@ def _is_stored_err(target: xr.DataArray, results: xr.Dataset) -> bool:
 
 
 def default_target(results: xr.Dataset) -> str | None:
-    return next((name for name in get_args(TruthName) if name in results), None)
+    return next((name for name in (*get_args(TruthName), "truth") if name in results), None)
 
 
 def outputs(results: xr.Dataset) -> list[str]:
@@ -65,7 +65,24 @@ def outputs(results: xr.Dataset) -> list[str]:
     held = [name for name in OUTPUTS if name in results.data_vars] if isinstance(results, xr.Dataset) else []
     if not held or "replicate" not in results.dims or not results.sizes["replicate"]:
         raise InputError("performance measures need a Dataset with 'estimate' (or bounds) along 'replicate'")
+    for name in held[1:]:
+        own, first = set(results[name].dims), set(results[held[0]].dims)
+        if own - first and first - own:
+            raise InputError(
+                f"{held[0]} lies along {min(map(str, first - own))!r} and {name} along "
+                f"{min(map(str, own - first))!r}, so their entries cannot be paired: give them one dimension"
+            )
     return held
+
+
+def _in_place_of_estimate(results: xr.Dataset, values: xr.DataArray) -> xr.Dataset:
+    """Whatever belongs to the estimate that it replaces is left out, and so is the default target."""
+    status = results.get(
+        "status" if "procedure" in values.dims or "truth_status" not in results else "truth_status"
+    )
+    kept = results.drop_vars([*OUTPUTS, "df", "status", "ranks_only"], errors="ignore")
+    kept = kept.drop_dims({"procedure"} & kept.sizes.keys() - set(values.dims))
+    return kept.assign({"estimate": values} | ({} if status is None else {"status": status}))
 
 
 def completed(results: xr.Dataset) -> xr.DataArray:
@@ -86,8 +103,21 @@ class Sample:
     reference: str | None = None
     complete: bool = False
     null: float = 0.0
+    variable: str | None = None
+    drop_wild: bool | float = False
 
     def __post_init__(self) -> None:
+        if self.variable is not None and not self.results.attrs.get("variable"):
+            replaces = self.variable != "estimate" and (
+                "estimate" in self.results or cells.is_study(self.results)
+            )
+            values = cells.variable(self.results, self.variable)
+            self.results = (
+                _in_place_of_estimate(self.results, values)
+                if replaces
+                else self.results.assign(estimate=values)
+            )
+            self.results = self.results.assign_attrs(variable=self.variable, untargeted=replaces)
         outputs(self.results)
         stored = self.results.attrs.get("level")
         asked = (stored or 0.95) if self.level is None else self.level
@@ -96,7 +126,7 @@ class Sample:
         if known and "lower" in self.results and stored not in (None, asked):
             raise SettingError("level", asked, f"the study's intervals were computed at level {stored}")
         if self.target is None:
-            self.target = default_target(self.results)
+            self.target = None if self.results.attrs.get("untargeted") else default_target(self.results)
         elif isinstance(self.target, xr.DataArray) and _is_stored_err(self.target, self.results):
             self.target = "Err"
         if self.reference is not None:
@@ -105,6 +135,16 @@ class Sample:
         if self.target is not None:
             self._check(self.target)
         self.results = tallies.carrying(self.results, of_splits=self.truth_is("split_error"))
+        #: Beyond so many interquartile ranges a value is wild.
+        self.limit = (
+            wild.LIMIT
+            if isinstance(self.drop_wild, bool)
+            else checks.number("drop_wild", self.drop_wild, above=0)
+        )
+        if tallies.WILD not in self.results.coords and (self.drop_wild or not cells.is_study(self.results)):
+            self.results = self.results.assign_coords(
+                {tallies.WILD: wild.wild(self.results, self.limit).variable}
+            )
         self._columns: dict[str, xr.DataArray] = {}
 
     def __getitem__(self, name: str) -> xr.DataArray:
@@ -132,21 +172,21 @@ class Sample:
         return isinstance(self.target, str) and self.target in names
 
     def named(self, name: str) -> xr.DataArray | MonteCarlo:
-        return expected_error(self.results) if name == "Err" else cells.variable(self.results, name)
+        return expected_error(self.results) if name == "Err" else self._stored(name)
 
     @cached_property
     def bounds(self) -> tuple[xr.DataArray, xr.DataArray]:
-        """The stored intervals; for a method that gives only a standard error, normal ones."""
+        """The stored intervals; for a method that gives only a standard error, normal or Student's."""
         lower, upper = self._bounds()
         return tallies.marking_infinite(lower, upper), upper
 
     def _bounds(self) -> tuple[xr.DataArray, xr.DataArray]:
         if "lower" not in self.results or "upper" not in self.results:
-            return self._normal_bounds()
+            return self._bounds_from_se()
         lower, upper = self["lower"], self["upper"]
         bare = (lower.isnull() & upper.isnull()).all("replicate")
         if "se" in self.results and "estimate" in self.results and bare.any():
-            low, high = self._normal_bounds()
+            low, high = self._bounds_from_se()
             return lower.where(~bare, low), upper.where(~bare, high)
         return lower, upper
 
@@ -179,14 +219,28 @@ class Sample:
         kept = self.results["status"] == cells.OK if "status" in self.results else None
         if self.complete:
             kept = completed(self.results) if kept is None else kept & completed(self.results)
+        if self.drop_wild:
+            marks = self.results[tallies.WILD].reset_coords(drop=True)
+            tame = ~(marks.any("procedure") if self.complete and "procedure" in marks.dims else marks)
+            kept = tame if kept is None else kept & tame
         return None if kept is None or kept.all() else kept
 
-    def _normal_bounds(self) -> tuple[xr.DataArray, xr.DataArray]:
-        reach = ndtri((1 + self.nominal) / 2) * self["se"]
+    def _bounds_from_se(self) -> tuple[xr.DataArray, xr.DataArray]:
+        tail, multiple = (1 + self.nominal) / 2, ndtri((1 + self.nominal) / 2)
+        if "df" in self.results.data_vars and not cells.is_study(self.results):  # where it is the model's
+            df = self["df"]
+            multiple = xr.apply_ufunc(stdtrit, df, tail).where(df.notnull().any("replicate"), multiple)
+        reach = multiple * self["se"]
         return self["estimate"] - reach, self["estimate"] + reach
+
+    def _stored(self, name: str) -> xr.DataArray:
+        """A variable, or a setting of the cells."""
+        if name in self.results.coords and self.results[name].dtype.kind in "iuf":
+            return self.results[name].astype(float).drop_vars(tallies.COORDINATES, errors="ignore")
+        return cells.variable(self.results, name)
 
     def _check(self, target: Any) -> None:
         if isinstance(target, str):
-            cells.variable(self.results, "Err_T" if target == "Err" and "Err" not in self.results else target)
+            self._stored("Err_T" if target == "Err" and "Err" not in self.results else target)
         elif not isinstance(target, Real | xr.DataArray | MonteCarlo):
             raise SettingError("target", target, "must be the name of a variable, a number or a DataArray")

@@ -5,14 +5,17 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from simstudy import checks
-from simstudy.analysis import cells, tallies
+from simstudy.analysis import cells, tallies, wild
 from simstudy.analysis.cells import Absent
+from simstudy.analysis.long_frames import from_frame
 from simstudy.analysis.measures import MEASURES, MeasureName
 from simstudy.analysis.montecarlo import MonteCarlo
 from simstudy.analysis.sample import Sample, Target, outputs
+from simstudy.errors import SettingError
 
 # Cells are summarised in blocks of about this many values, which bounds the temporaries.
 _BLOCK = 2_000_000
@@ -27,7 +30,7 @@ def measure(
         results: Those of a study or a simulation.
         name: A name in `MEASURES`, such as "bias", "rmse" or "coverage".
         target: The truth, as for `summarize`.
-        **options: `level`, `reference`, `complete` and `null`, as for `summarize`.
+        **options: `level`, `reference`, `complete`, `null`, `variable` and `drop_wild`, as for `summarize`.
 
     Returns:
         The measure for each cell, model and method.
@@ -42,12 +45,12 @@ def measure(
     """
     wanted, sample = MEASURES[checks.choice("measure", name, MEASURES)], Sample(results, target, **options)
     matters = {"level": wanted.at_level, "target": wanted.targeted}
-    facts = {key: value for key, value in _facts(sample).items() if matters[key]}
+    facts = {key: value for key, value in _facts(sample).items() if matters.get(key, True)}
     return MonteCarlo(wanted.compute(sample).parts.assign_attrs(facts))
 
 
 def summarize(
-    results: xr.Dataset,
+    results: xr.Dataset | pd.DataFrame,
     target: Target = None,
     level: float | None = None,
     reference: str | None = None,
@@ -55,26 +58,36 @@ def summarize(
     *,
     measures: MeasureName | Iterable[MeasureName | str] | None = None,
     null: float = 0.0,
+    variable: str | None = None,
+    drop_wild: bool | float = False,
+    by: str | Iterable[str] = (),
+    replicate: str | None = None,
 ) -> xr.Dataset:
     """The performance measures of Morris, White and Crowther, with Monte Carlo standard errors.
 
     Args:
-        results: Any Dataset with `estimate`, or `lower` and `upper`, or `p_value`, along `replicate`.
-        target: The truth: a variable's name, a number, a DataArray or a `MonteCarlo` estimate. By default it
-            is the first of "Err_T", "Err" and "Err_in" that is stored.
-        level: That of tests, and of normal intervals for a method with `se` but no bounds. By default it is
-            that of the results, or 0.95. A study's stored intervals cannot be read at another level.
+        results: Any Dataset with `estimate`, or `lower` and `upper`, or `p_value`, along `replicate`;
+            or a long data frame with such columns.
+        target: The truth: the name of a variable or a setting, a number, a DataArray or a `MonteCarlo`
+            estimate. By default it is the first of "Err_T", "Err", "Err_in" and "truth" that is stored.
+        level: That of tests, and of the intervals made for a method with `se` but no bounds: normal, or
+            Student's if it returned `df`. By default it is that of the results, or 0.95.
+            A study's stored intervals cannot be read at another level.
         reference: The method that "relative_precision" compares with.
         complete: Whether to keep only the replicates that every applicable method completed, in each cell and
             model.
         measures: Names in `MEASURES`; by default all that apply. Asking for fewer saves time.
         null: The value that "power" tests. Stored p-values are used only if it is 0.
+        variable: Another variable to summarise in place of `estimate`, such as "Err_T".
+        drop_wild: Whether to leave out wild replicates: those with an estimate over 10, or an SE over 100,
+            interquartile ranges from their median. A number replaces the 10.
+        by, replicate: For a data frame, as for `from_frame`.
 
     Returns:
         `value`, `mcse` and `count` along `measure`, for each cell, model and method. A measure whose inputs
         are absent is NaN, with a count of 0. The coordinates `level` and `target` say what was used.
-        Where there are any, `lost_replicates`, `infinite_values`, `undefined_splits`, `floored_predictions`
-        and `floored_test_predictions` count those behind each number, over the replicates that it uses.
+        Where there are any, `lost_replicates`, `infinite_values`, `wild_values`, `undefined_splits`,
+        `floored_predictions` and `floored_test_predictions` count those behind each number.
 
     Example:
         >>> results = xr.Dataset({"estimate": ("replicate", [2.0, 4.0, 6.0])})
@@ -83,7 +96,12 @@ def summarize(
         0    mean   0.95       3    4.0  1.15      3
         1    bias   0.95       3    1.0  1.15      3
     """
-    sample = Sample(results, target, level, reference, complete, null)
+    if isinstance(results, pd.DataFrame):
+        results = from_frame(results, by, replicate)
+    elif by or replicate:
+        raise SettingError("by", by or replicate, "applies to a data frame; a Dataset has its dimensions")
+    sample = Sample(results, target, level, reference, complete, null, variable, drop_wild)
+    results = sample.results
     summary = _described(_in_blocks(sample, _names(sample, measures)), sample)
     if _has_comparisons(results) and "estimand" in results.coords:
         about = results["estimand"].variable
@@ -109,7 +127,7 @@ def contrast(
         target: The truth, as for `summarize`.
         dim: What to compare: "procedure" for methods, "model", or an axis of the grid.
         measures: Names in `MEASURES`; by default all that apply.
-        **options: `level`, `complete` and `null`, as for `summarize`.
+        **options: `level`, `complete`, `null`, `variable` and `drop_wild`, as for `summarize`.
 
     Returns:
         `value`, `mcse` and `count` along `measure`, for each other label. `count` is the number of pairs.
@@ -133,7 +151,7 @@ def contrast(
     for label in others:
         pair = _part(whole, dim, [labels.index(label), labels.index(reference)])
         if dim in ("procedure", "model", "loss"):  # Only these share data, so only here is a lone value lost.
-            columns = {name: pair[name] for name in outputs(results)}
+            columns = {name: pair[name] for name in outputs(whole.results)}
             paired = {name: x.where(_in_both(x, dim)) if dim in x.dims else x for name, x in columns.items()}
             pair = replace(pair, results=pair.results.assign(paired))
         differences.append(_in_blocks(pair, names, dim))
@@ -143,13 +161,17 @@ def contrast(
 def _described(summary: xr.Dataset, sample: Sample) -> xr.Dataset:
     """With its level and target as attributes, and as coordinates unless the grid has those names."""
     summary.attrs = _facts(sample)
-    return summary.assign_coords({name: x for name, x in summary.attrs.items() if name not in summary.coords})
+    shown = {name: x for name, x in summary.attrs.items() if name in ("level", "target")}
+    return summary.assign_coords({name: x for name, x in shown.items() if name not in summary.coords})
 
 
 def _facts(sample: Sample) -> dict[str, Any]:
     if isinstance(target := sample.target, xr.DataArray | MonteCarlo):
         target = str(target.name or "as given") if isinstance(target, xr.DataArray) else "as given"
-    return {"level": sample.nominal} | ({} if target is None else {"target": target})
+    facts = {"level": sample.nominal, "target": target, "variable": sample.variable}
+    if tallies.WILD in sample.results.coords and (sample.drop_wild or sample.results[tallies.WILD].any()):
+        facts["wild"] = f"{wild.rule(sample.limit)}; these are {'left out' if sample.drop_wild else 'kept'}"
+    return {name: fact for name, fact in facts.items() if fact is not None}
 
 
 def joined(summaries: list[xr.Dataset], dim: str) -> xr.Dataset:
@@ -178,6 +200,9 @@ def _names(sample: Sample, measures: MeasureName | Iterable[MeasureName | str] |
                 'relative precision needs a method to compare with: summarize(..., reference="NAME")'
             )
         return names
+    if sample.results.attrs.get("untargeted"):
+        against: list[MeasureName] = [] if sample.target is None else ["bias", "relative_bias", "mse", "rmse"]
+        return ["mean", "median", "empirical_se", "variance", *against]
     unasked = [] if _has_comparisons(sample.results) else ["rejection", "true_difference"]
     unasked += ["relative_precision"] if sample.reference is None else []
     return [name for name in MEASURES if name not in unasked]

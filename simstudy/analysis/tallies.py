@@ -10,13 +10,15 @@ from simstudy.analysis import cells
 
 #: Variables of the results that count events in each replicate.
 EVENTS = ("undefined_splits", "floored_predictions", "floored_test_predictions")
-TALLIES = ("lost_replicates", "infinite_values", *EVENTS)
+TALLIES = ("lost_replicates", "infinite_values", "wild_values", *EVENTS)
 #: The coordinates by which `carrying` hands these to every statistic of the results' variables.
 CARRIERS = {f"_{name}": name for name in (*EVENTS, "infinite_values")}
 #: Stands in for "floored_test_predictions" where the target is `split_error`.
 OF_SPLITS = "floored_split_predictions"
 VOID = "_void"
-COORDINATES = frozenset({*CARRIERS, VOID})
+#: These mark the replicates whose values are wild, and those that a cell was never meant to have.
+WILD, UNPLANNED = "_wild", "_unplanned"
+COORDINATES = frozenset({*CARRIERS, VOID, WILD, UNPLANNED})
 
 
 def carrying(results: xr.Dataset, of_splits: bool = False) -> xr.Dataset:

@@ -21,7 +21,7 @@ def perform(command: Command) -> None:
     action = command.options["action"]
     for note in command.notes:
         print(note, file=sys.stderr)
-    if action not in ("init", "report") and jobs.is_assessment(command):
+    if action not in ("init", "report", "export") and jobs.is_assessment(command):
         action = "assess"
     environment = {name: str(value) for name, value in command.hydra["job"]["env_set"].items()}
     with (
@@ -52,6 +52,12 @@ def run(command: Command) -> None:
 
 def report(command: Command) -> None:
     outputs.present(command, outputs.saved_results(command))
+
+
+def export(command: Command) -> None:
+    from simstudy.cli.export import export
+
+    print(*export(outputs.saved_results(command), command.folder), sep="\n")
 
 
 def status(command: Command) -> None:
@@ -111,4 +117,6 @@ def _needed(command: Command, key: str) -> Any:
     return command.options[key]
 
 
-_ACTIONS = {action.__name__: action for action in (run, report, status, prune, replay, plan, assess, init)}
+_ACTIONS = {
+    action.__name__: action for action in (run, report, export, status, prune, replay, plan, assess, init)
+}

@@ -15,7 +15,7 @@ from simstudy.cli.composing import Config, Draft
 from simstudy.errors import SettingError
 from simstudy.settings import describe, digest
 
-ACTIONS = ("run", "report", "status", "plan", "replay", "prune", "assess", "init")
+ACTIONS = ("run", "report", "export", "status", "plan", "replay", "prune", "assess", "init")
 #: Keys that only one action takes.
 _OF_ACTION = {
     "replay": ("cell", "replicate"),

@@ -79,17 +79,24 @@ def _with_defaults(
 
 
 def _study(config: Config) -> "Job":
+    from simstudy.engine.grid import Grid
+    from simstudy.engine.layout import Layout
+
     if config["dgp"] is not None:
         _require_target("dgp", config["dgp"])
-    _fill_from_grid(config, config)
-    for scenario in config["scenarios"].values() if isinstance(config["scenarios"], dict) else ():
-        _fill_from_grid(scenario, config)
+    axes = list(trees.leaves(config["grid"]))
+    if config["design"] is not None or config["derive"] is not None:
+        grid = Grid((config["grid"] or {}).get("dgp"), "grid.dgp")
+        _, first = next(iter(Layout(grid, *(config[key] for key in ("design", "derive", "where")))))
+        axes += [(("dgp", name), [value]) for name, value in first.items()]
+    for tree in (config, *(config["scenarios"].values() if isinstance(config["scenarios"], dict) else ())):
+        _fill_from_axes(tree, axes)
     return simstudy.Study(**built(config))
 
 
-def _fill_from_grid(tree: Any, config: Config) -> None:
-    """A setting that the grid sweeps need not be given twice: a component starts at its first value."""
-    for path, axis in trees.leaves(config["grid"]):
+def _fill_from_axes(tree: Any, axes: list[tuple[trees.KeyPath, Any]]) -> None:
+    """A setting that varies need not be given twice: a component starts at its first value."""
+    for path, axis in axes:
         owner = trees.get(tree, path[:-1])
         if isinstance(axis, list) and axis and isinstance(owner, dict) and "_target_" in owner:
             target = targets.locate(trees.dotted((*path[:-1], "_target_")), owner["_target_"])
@@ -98,7 +105,9 @@ def _fill_from_grid(tree: Any, config: Config) -> None:
 
 
 def _simulation(config: Config) -> "Job":
-    settings = {key: targets.build(key, node, function=key == "analyses") for key, node in config.items()}
+    settings = {
+        key: targets.build(key, node, function=key in ("analyses", "truth")) for key, node in config.items()
+    }
     analyses = settings["analyses"]
     if not isinstance(analyses, dict | None):
         raise SettingError("analyses", config["analyses"], "must map a name of your choice to each function")

@@ -76,7 +76,7 @@ def _is_our_config(path: Path) -> bool:
 def saved_results(command: Command) -> "xr.Dataset":
     path = command.folder / "results.nc"
     if command.file is None and command.options["output"] is None and not command.config:
-        raise InputError("action=report needs experiment=NAME or output=FOLDER")
+        raise InputError(f"action={command.options['action']} needs experiment=NAME or output=FOLDER")
     if not path.is_file():
         raise InputError(f"there is no {path} to report on. Run this first: {command.line}")
     results: xr.Dataset = simstudy.load(path)

@@ -23,13 +23,14 @@ usage: python -m simstudy [FLAGS] KEY=VALUE ...
 action
   run       compute what is missing, then report (the default)
   report    redraw from results.nc, without simulating
+  export    write the replicates and their summaries as CSV files
   status    show what is done, failed and missing
   plan      precision=0.002 [measure=bias] [target=Err_T]: the replicates that this MCSE needs
   replay    cell=I replicate=R: rerun one replicate, with the full traceback
   prune     list the stored work that nothing uses; with delete=true, delete it
 
 what is computed
-  preset=smoke  replicates  seed  level  loss  truths  test_size  keep
+  preset=smoke  replicates  seed  level  loss  truths  test_size  keep  design  derive  where
   dgp.SETTING  estimators.KEY.SETTING  methods.KEY.SETTING  grid.dgp.SETTING
   methods.KEY=kfold adds an entry from conf/method/, and methods.KEY=null removes one
 
@@ -38,8 +39,8 @@ how and where
   backend=dask scheduler=ADDRESS  hydra/launcher=submitit_slurm (with -m)
 
 action=assess
-  data.path  data.target  data.groups  data.time  data.sheet
-  data.drop  data.categories  data.decimal  data.header
+  data.path  data.target  data.response  data.positive  data.groups  data.time  data.missing
+  data.drop  data.inputs  data.categories  data.sheet  data.decimal  data.header  data.encoding
 
 flags, as in Hydra
   -m, --multirun    -cd, --config-dir FOLDER    -cn, --config-name NAME    -i, --info [PART]

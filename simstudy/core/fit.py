@@ -53,6 +53,10 @@ class Fit(ABC):
             np.mean(np.abs(self.data.y - self.predict(self.data.X)) ** 2, axis=1), self.data
         )
 
+    def coefficients(self) -> Array | None:
+        """Of a linear model: models by terms, with the intercept first."""
+        return None
+
     def parameter_count(self) -> Array | None:
         """The parameters that a likelihood criterion charges for: `df`, and a Gaussian model's variance."""
         response = self.data.response
@@ -71,6 +75,9 @@ class LinearFit(Fit):
     def intercept(self) -> Array:
         intercept: Array = self.level - self.coef @ self.center
         return intercept
+
+    def coefficients(self) -> Array | None:
+        return np.column_stack([self.intercept, self.coef])
 
     def widen(self, features: list[int], p: int) -> Self:
         """Turn a fit to some of `p` inputs into one that takes them all."""

@@ -77,6 +77,15 @@ class Table:
         frozen.setflags(write=False)
         return frozen
 
+    @property
+    def names(self) -> list[str]:
+        """Of the columns of a frame's `matrix`."""
+        return [
+            each
+            for at, name in enumerate(self.given)
+            for each in ([f"{name}={x}" for x in self.levels[at][1:]] if at in self.levels else [str(name)])
+        ]
+
     def take(self, rows: Array) -> "Table":
         return Table(self, rows) if self.rows is None else Table(self._whole, self.rows[rows])
 

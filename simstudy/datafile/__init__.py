@@ -18,8 +18,8 @@ from simstudy.errors import InputError, SettingError, suggest
 #: What becomes of a row with a missing input.
 Missing = Literal["impute", "drop", "refuse"]
 
-#: Fewer rows than this may count 1, 2, 3 by chance.
-_COUNTER_ROWS = 10
+#: Fewer rows than this may count 1, 2, 3, or have one value, by chance.
+_FEW_ROWS = 10
 
 
 class Columns(NamedTuple):
@@ -94,7 +94,11 @@ def read_columns(
     free = [name for name in cells.table.columns if name not in (*roles.values(), *dropped, *listed)]
     left_out |= {name: "not listed" for name in free if inputs is not None}
     left_out |= {name: "row names" for name in free if name in cells.row_names and name not in labels}
-    table = _typed(cells, list(left_out), labels + ([roles["groups"]] if "groups" in roles else []), decimal)
+    table = _typed(cells, list(left_out), labels, decimal, roles.get("groups"))
+    ticks = [
+        name for name in table if name not in roles.values() and _is_tick(table[name], cells.table[name])
+    ]
+    table = table.assign(**{str(name): table[name].notna().astype(float) for name in ticks})
     open_columns = [name for name in free if name not in (*left_out, *labels)]
     useless = {name: reason for name in open_columns if (reason := _why_no_input(table[name]))}
     if len(useless) == table.shape[1] - len(roles):  # a lone column 1, 2, 3, ... is the input
@@ -114,23 +118,40 @@ def read_columns(
     rows = {"no response": int(unanswered.sum()), "missing cells": int(incomplete.sum())}
     X.attrs["read"] = {
         "file": cells.source + ("" if cells.named else ", which has no row of names"),
+        "ticked": ticks,
         "columns_left_out": left_out | useless,
         "rows_left_out": {reason: count for reason, count in rows.items() if count},
     }
     return Columns(X, table[roles.pop("target")], **{key: table[name] for key, name in roles.items()})
 
 
-def _typed(cells: Cells, drop: list[str], categories: list[str], decimal: str | None) -> pd.DataFrame:
+def _typed(
+    cells: Cells, drop: list[str], categories: list[str], decimal: str | None, groups: str | None = None
+) -> pd.DataFrame:
     if decimal is not None:
         checks.choice("decimal", decimal, (".", ","))
     kept = replace(cells, table=cells.table.drop(columns=drop))
-    return pd.DataFrame(typed_columns(kept, categories, decimal), copy=False)
+    table = pd.DataFrame(typed_columns(kept, categories, decimal, groups), copy=False)
+    numbers = table.select_dtypes(float)
+    last = numbers.iloc[-1]
+    telling = len(numbers) > 5 and len(last) > 1 and last.abs().min() > 0
+    if telling and np.allclose(numbers.sum() - last, last, rtol=1e-6, atol=0):
+        cells.problems.append(f"row {last.name}: it is the sum of the rows above; delete it")
+    return table
+
+
+def _is_tick(column: Column, written: Column) -> bool:
+    """One value and blanks, as in a box that is ticked or not. Imputing would make it constant."""
+    gaps = column.isna()
+    return bool(
+        len(column) >= _FEW_ROWS and gaps.any() and column.nunique() == 1 and (written[gaps] == "").all()
+    )
 
 
 def _why_no_input(column: Column) -> str:
     if column.isna().all():
         return "empty"
-    if column.dtype.kind == "f" and len(column) >= _COUNTER_ROWS:
+    if column.dtype.kind == "f" and len(column) >= _FEW_ROWS:
         return "counts the rows" if column.iloc[0] in (0, 1) and (np.diff(column) == 1).all() else ""
     if _mostly_distinct(column):
         return f"{len(column.cat.categories)} different texts; see `groups` and `categories`"
@@ -143,8 +164,8 @@ def _mostly_distinct(column: Column) -> bool:
 
 def _check_roles(cells: Cells, table: pd.DataFrame, roles: dict[str, str], missing: Missing) -> None:
     for name, column in ((str(name), column) for name, column in table.items()):
-        if column.dtype.kind == "M" and name != roles.get("time"):
-            cells.problems.append(f"column {name!r} holds dates; name it as `time` or in `drop`")
+        if column.dtype.kind in "mM" and name != roles.get("time"):
+            cells.problems.append(f"column {name!r} holds dates or durations; name it as `time` or in `drop`")
         guides_splits = name in (roles.get("groups"), roles.get("time"))
         if missing == "refuse" or (guides_splits and missing == "impute"):
             others = "'drop'" if guides_splits else "'impute' or 'drop'"

@@ -7,6 +7,7 @@ import lzma
 import warnings
 import zipfile
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -47,6 +48,8 @@ class Cells:
     separator: str = ","
     #: A workbook's typed numbers, NaN in its other cells.
     numbers: pd.DataFrame | None = None
+    #: The number of cells written in each row of a text file, if any row may be short.
+    widths: "Column | None" = None
     named: bool = False
     #: The columns that only name the rows.
     row_names: list[str] = field(default_factory=list)
@@ -144,8 +147,8 @@ def _worksheet(path: Path, sheet: str | int | None) -> Cells:
 
 def _delimited(path: Path, encoding: str | None) -> Cells:
     options: dict[str, Any] = {"encoding": encoding, "na_filter": False, "skip_blank_lines": False}
-    start = pd.read_csv(path, sep="\x1f", names=[0], nrows=200, dtype=str, quoting=csv.QUOTE_NONE, **options)
-    separator, width = _separator(path, start[0].tolist())
+    by_line: Any = options | {"sep": "\x1f", "names": [0], "dtype": object, "quoting": csv.QUOTE_NONE}
+    separator, width = _separator(path, pd.read_csv(path, nrows=200, **by_line)[0].tolist())
     options |= {"sep": separator, "names": range(width), "dtype": TEXT, "skipinitialspace": True}
     with pd.read_csv(path, chunksize=max(1000, _CELLS_AT_ONCE // width), **options) as chunks:
         cells = Cells(str(path), _numbered(pd.concat(map(_stripped, chunks))), separator)
@@ -155,15 +158,24 @@ def _delimited(path: Path, encoding: str | None) -> Cells:
             spread.str.count(SPACES if separator == SPACES else f"[{separator}]") >= width - 1
         ]:
             raise InputError(f"{path}, row {row}: a quotation mark is not closed, and swallows further rows")
+    if (cells.table[width - 1] == "").any():  # pandas fills a short row without a trace
+        with pd.read_csv(path, chunksize=10_000, **by_line) as chunks:
+            rows = _split((line for chunk in chunks for line in chunk[0]), separator)
+            cells.widths = pd.Series(dict(enumerate(map(len, rows), 1)))
     return cells
+
+
+def _split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+    if separator == SPACES:
+        lines, separator = (" ".join(line.split()) for line in lines), " "
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
 def _separator(path: Path, lines: list[str]) -> tuple[str, int]:
     """The one that splits the most lines alike, and the most cells that it makes of any."""
-    rows = {mark: list(csv.reader(lines, delimiter=mark, skipinitialspace=True)) for mark in "\t;,|"}
-    spaced = list(csv.reader((" ".join(line.split()) for line in lines), delimiter=" "))
-    if not any(cell[-1:] in tuple(",;|") for cell in (spaced[-1] if spaced else ())):
-        rows[SPACES] = spaced
+    rows = {mark: list(_split(lines, mark)) for mark in [*"\t;,|", SPACES]}
+    if any(cell.endswith(tuple(",;|")) for row in rows[SPACES][-1:] for cell in row):
+        del rows[SPACES]
 
     def alike(mark: str) -> int:
         return max(Counter(len(row) for row in rows[mark] if len(row) > 1).values(), default=0)

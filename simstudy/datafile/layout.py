@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from simstudy import checks
-from simstudy.datafile.cells import SPACES, Cells, matches
+from simstudy.datafile.cells import Cells, matches
 from simstudy.datafile.values import ANY_NUMBER, MISSING
 from simstudy.errors import InputError
 
@@ -54,9 +54,10 @@ def _named(cells: Cells, header: int | None) -> Cells:
         return pd.DataFrame({name: column.loc[span] for name, column in kept.items()})
 
     table = cut(cells.table)
-    if cells.separator == SPACES:
+    if cells.widths is not None:
         last = table[names[-1]]
-        cells.object_to(last, last == "", "is absent, so no one can tell which column's value the row lacks")
+        rule = "is absent, so no one can tell which of the row's values is lacking. Write NA in the gap"
+        cells.object_to(last, cells.widths.reindex(last.index) <= columns[-1], rule)
     numbers = None if cells.numbers is None else cut(cells.numbers)
     return replace(cells, table=table, numbers=numbers, named=header != 0 and rows[0] != top.index[0])
 
@@ -86,13 +87,8 @@ def _starts_with_data(cells: Cells, top: pd.DataFrame) -> bool:
 def _names(cells: Cells, top: pd.DataFrame) -> list[str]:
     names = [" ".join(name.split()) for name in top.iloc[0]]
     # R's write.table gives the row names no name, and leaves no gap for it.
-    if (
-        len(names) > 2
-        and not names[-1]
-        and all(names[:-1])
-        and top.iloc[1:, 0].is_unique
-        and (top.iloc[1:, -1] != "").all()
-    ):
+    short = cells.widths is not None and cells.widths[top.index[0]] == top.columns[-1]
+    if short and len(names) > 2 and top.iloc[1:, 0].is_unique:
         names = ["", *names[:-1]]
     names[0] = names[0] or UNNAMED
     place = f"row {top.index[0]}"

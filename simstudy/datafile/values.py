@@ -24,28 +24,35 @@ _QUANTITY = r"([^\pL#]*|[A-Z]{1,3}\$ ?|[A-Z]{3}[ \x{a0}]-?)#([ \x{a0}]?[^#.=:\s]
 _AS_LABELS = "name the column in `categories` if it holds labels, or in `drop`"
 
 
-def typed_columns(cells: Cells, categories: Collection[str], decimal: str | None) -> dict[str, Column]:
+def typed_columns(
+    cells: Cells, categories: Collection[str], decimal: str | None, groups: str | None = None
+) -> dict[str, Column]:
     """Missing cells are NaN. What is wrong with any column is added to the cells' problems."""
     typed: dict[str, Column] = {}
     fitting: dict[str, list[str]] = {}
     for name, column in ((str(name), column) for name, column in cells.table.items()):
         if name in categories or isinstance(column.dtype, pd.CategoricalDtype):
             typed[name] = _as_written(column)
+        elif name == groups:
+            gaps = matches(column, MISSING, case=False) if column.dtype == TEXT else column.isna()
+            typed[name] = _as_written(column[~gaps]).reindex(column.index)
         elif column.dtype != TEXT:
-            typed[name] = column if column.dtype.kind == "M" else column.astype(float)
+            typed[name] = column if column.dtype.kind in "mM" else column.astype(float)
         elif (found := _numbers(cells, column, decimal)) is not None:
             typed[name], fitting[name] = found
         else:
             typed[name] = _dates_or_labels(cells, column, decimal)
         if typed[name].dtype.kind == "f":
-            cells.object_to(column, typed[name].abs() == np.inf, "is infinite")
+            cells.object_to(column, typed[name].abs() == np.inf, "is infinite. Correct it, or write NA")
     # Other columns never change a number. They only confirm its reading, or leave it in doubt.
     shown = {marks[0] for marks in fitting.values() if len(marks) == 1}
     for name, marks in fitting.items():
         if len(marks) > 1 and shown != {marks[0]}:
             column = cells.table[name]
             rule = "could have decimals or thousands; set `decimal` to '.' or ','"
-            cells.object_to(column, column.str.contains("[.,]").astype(bool), rule)
+            cells.object_to(
+                column, column.str.contains("[.,]").astype(bool) & _typed(cells, column).isna(), rule
+            )
     return typed
 
 
@@ -57,7 +64,7 @@ def _numbers(cells: Cells, column: Column, decimal: str | None) -> tuple[Column,
     if cells.separator == "," and cells.numbers is None and decimal is None:
         with suppress(ValueError):  # the usual column, many times faster
             return column.astype("float64[pyarrow]").astype(float), []
-    known = pd.Series(np.nan, column.index) if cells.numbers is None else cells.numbers[column.name]
+    known = _typed(cells, column)
     text = column[known.isna() & ~matches(column, _NO_NUMBER, case=False)]
     marks = [mark for mark in decimal or ".," if matches(text, _NUMBER[mark]).all()]
     if not marks:
@@ -69,6 +76,10 @@ def _numbers(cells: Cells, column: Column, decimal: str | None) -> tuple[Column,
     ):
         marks = []
     return known.fillna(_floats(text, marks[0] if marks else ".")).rename(str(column.name)), marks
+
+
+def _typed(cells: Cells, column: Column) -> Column:
+    return pd.Series(np.nan, column.index) if cells.numbers is None else cells.numbers[column.name]
 
 
 def _floats(text: Column, mark: str) -> Column:
@@ -105,7 +116,11 @@ def _labels(cells: Cells, column: Column) -> Column:
     labels = folded.map(usual)
     # Yes and YES are one label, but short codes such as the genotypes Aa and aa may be two.
     unclear = ((labels != column) & (column.str.len() < 3) & (folded != "no")).astype(bool)
-    cells.object_to(column, unclear, f"differs from another label in case alone. Correct it, or {_AS_LABELS}")
+    cells.object_to(
+        column,
+        unclear,
+        f"differs from another label in case or a full stop alone. Correct it, or {_AS_LABELS}",
+    )
     return labels.astype(pd.CategoricalDtype([usual[label] for label in sorted(usual)]))
 
 

@@ -1,5 +1,7 @@
 """The base of everything that the engine runs."""
 
+import html
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -19,6 +21,7 @@ from simstudy.engine.run.plan import Plan
 from simstudy.engine.run.runner import described, execute
 from simstudy.engine.store import folder
 from simstudy.engine.work import Cell, Values
+from simstudy.settings import label
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -163,6 +166,35 @@ class Job(ABC):
     def data(self, cell: int | Mapping[str, Any], replicate: int) -> Any:
         """The data of one replicate, exactly as the run drew them."""
         return replay.data(*self._locate(cell, replicate))
+
+    def __repr__(self) -> str:
+        return "\n".join(
+            [type(self).__name__, *(f"  {name}: {fact}" for name, fact in self._facts().items())]
+        )
+
+    def _repr_html_(self) -> str:
+        cell = '<td style="text-align: left">{}</td>'
+        rows = "".join(
+            f"<tr>{cell.format(html.escape(name))}{cell.format(html.escape(fact))}</tr>"
+            for name, fact in self._facts().items()
+        )
+        return f"<table><caption>{type(self).__name__}</caption>{rows}</table>"
+
+    def _facts(self) -> dict[str, str]:
+        frame = self.frame()
+        config, facts = json.loads(frame.attrs.get("config", "{}")), {}
+        for name in (name for name in ("dgp", "function") if config.get(name)):
+            source = config[name]
+            facts[name] = source if isinstance(source, str) else label(source.pop("_name_"), source)
+        for name in dict.fromkeys([*map(str, frame.sizes), *({"loss"} & frame.coords.keys())]):
+            labels = list(map(str, frame[name].values.ravel()))
+            facts[str(name)] = ", ".join(labels[:12]) + (
+                f", ... ({len(labels):,} in all)" if len(labels) > 12 else ""
+            )
+        return {name: x for name, x in facts.items() if x} | {
+            "replicates": f"{self.replicates:,}",
+            "seed": str(self.seed),
+        }
 
     def _locate(self, cell: int | Mapping[str, Any], replicate: int) -> tuple[Cell, int]:
         found = replay.find_cell(self.cells(self.seed), self.frame(), cell)

@@ -32,12 +32,12 @@ def say(text: str) -> None:
 
 
 class Progress:
-    """A bar in a terminal or notebook, ever rarer lines elsewhere, and nothing for a short run."""
+    """A bar in a terminal, ever rarer lines elsewhere, and nothing for a short run."""
 
     def __init__(self, shown: bool) -> None:
         self._began = time.monotonic()
         self._due = _QUIET_SECONDS if shown else float("inf")
-        self._bar = _bar() if shown and (sys.stderr.isatty() or "ipykernel" in sys.modules) else None
+        self._bar = _bar() if shown and sys.stderr.isatty() and "ipykernel" not in sys.modules else None
 
     def update(
         self, done: int, total: int, seconds_left: Callable[[], float], note: Callable[[], str] = str

@@ -65,15 +65,12 @@ class BiasCorrectedCV(Folding):
     def select(self, problem: Problem, rng: np.random.Generator) -> Values:
         table, units = FoldScores(problem, self.folds(problem, rng)), Units.of(problem.data, self.unit)
         if self.kind == "bootstrap":
-            return table.pick | _by_bootstrap(table, units, rng)
+            return table.pick | _possible(problem, _by_bootstrap(table, units, rng))
         if self.kind == "nested":
             outer = table.under(_inner_picks(table), MeanInterval(units.codes))
             # The outer losses vary together, through their picks, so their plain interval is too short.
-            return (
-                table.pick
-                | _spanning(_by_bootstrap(table, units, rng), outer)
-                | {"estimate": outer["estimate"]}
-            )
+            both = _spanning(_by_bootstrap(table, units, rng), outer) | {"estimate": outer["estimate"]}
+            return table.pick | _possible(problem, both)
         best = table.by_fold[problem.best(table.by_fold), np.arange(self.k)]
         excess = table.by_fold[table.choice] - best
         return table.pick | {"estimate": table.means[table.choice] + excess[~np.isnan(excess)].mean()}
@@ -94,10 +91,18 @@ def _by_bootstrap(table: FoldScores, units: Units, rng: np.random.Generator) -> 
         raise NotApplicable(f"{problem.loss.name} is defined in too few folds to resample them")
     lower, upper = np.quantile(found, [0.5 - problem.level / 2, 0.5 + problem.level / 2])
     values = {"estimate": found.mean(), "se": found.std(), "lower": lower, "upper": upper}
+    # With few errors, or few groups, percentiles say too little.
+    spread, rows = MeanInterval(units.codes), table.folds.test
     if isinstance(problem.loss, ZeroOne):
-        # With few errors or none, percentiles say too little.
-        plain = MeanInterval(units.codes).around(problem, table.folds.test, found.mean(), np.zeros(()))
-        return _spanning(values, plain)
+        values = _spanning(values, spread.around(problem, rows, found.mean(), np.zeros(())))
+    if units.codes is not None:
+        values = _spanning(values, spread.around(problem, rows, found.mean(), found.std(), count - 1))
+    return values
+
+
+def _possible(problem: Problem, values: Values) -> Values:
+    if problem.loss.nonnegative and problem.output != "density":
+        return values | {"lower": np.maximum(values["lower"], 0)}
     return values
 
 

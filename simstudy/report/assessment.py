@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 
-from simstudy.analysis import cells, selection, tallies, tidy
+from simstudy.analysis import cells, incidents, selection, tallies, tidy
 from simstudy.report import layout, replicates
 from simstudy.report.page import Page
 from simstudy.report.style import styled
@@ -34,17 +34,15 @@ def report(results: xr.Dataset, page: Page) -> None:
     }
     names |= {name: name.replace("_", " ").capitalize() for name in counted}
     labels = [dim for dim in ("loss", "model", "procedure") if dim in results.dims]
-    candidates = (
-        int((~results["comparison"].values.astype(bool)).sum()) if "comparison" in results.coords else 2
-    )
     picks = _picks(results, [dim for dim in labels if dim != "model"])
     if len(picks):
-        _headline(results, page, picks, candidates)
+        _headline(results, page, picks)
+    _without_estimates(results, page)
     columns = [name for name in (*_NUMBERS, *counted) if name in results]
     frame = tidy(results, columns)[[*labels, *columns]].dropna(subset="estimate").dropna(axis=1, how="all")
     caption = "The error of each model" + ("" if "loss" in labels else _under(results.coords.get("loss")))
     optimistic = " The best of these is optimistic, because it was picked for being the best."
-    page.table("estimates", frame, f"{caption}.{optimistic if candidates > 1 else ''}", names=names)
+    page.table("estimates", frame, f"{caption}.{optimistic if _candidates(results) > 1 else ''}", names=names)
     if len(picks):
         headings = {"choice": "Best model", "simplest": "One-SE choice", "fair": "Allows for picking"}
         shown = picks.assign(fair=picks["fair"].map({True: "yes", False: "no"})).drop(columns="se")
@@ -74,35 +72,58 @@ def _picks(results: xr.Dataset, labels: list[str]) -> pd.DataFrame:
     return frame[frame["choice"] != ""].sort_values("fair", ascending=False, kind="stable")
 
 
-def _headline(results: xr.Dataset, page: Page, picks: pd.DataFrame, candidates: int) -> None:
-    corrected = picks[picks["fair"]]
+def _headline(results: xr.Dataset, page: Page, picks: pd.DataFrame) -> None:
+    level, corrected = percent(results.attrs["level"]), picks[picks["fair"]]
     for pick in corrected.to_dict("records"):
-        loss = pick.get("loss", results.coords.get("loss"))
-        same = picks[picks["loss"] == loss] if "loss" in pick else picks
-        error = _with_interval(pick, _under(loss), percent(results.attrs["level"]))
-        facts = {"Picked model": f"{pick['choice']}, by the method {pick['procedure']}", "Its error": error}
-        if candidates > 1:
-            facts["Its error"] += f". This allows for its being the best of {candidates} models"
-        if "undefined_splits" in results:
-            at = {name: pick[name] for name in ("loss", "procedure") if name in pick}
-            if count := results["undefined_splits"].sel(at, model=pick["choice"]).fillna(0).item():
-                facts["Its error"] += f". It leaves out {tallies.counted(count, 'undefined splits')}"
-        if candidates > 1 and len(simplest := same["simplest"].dropna()):
-            facts["One-SE choice"] = (
-                f"{simplest.iloc[0]}, the simplest model within one standard error of the best"
-            )
-        page.facts(facts)
-    if corrected.empty and candidates > 1:
+        cell = results.sel({name: pick[name] for name in ("loss", "procedure") if name in pick})
+        error = _with_interval(pick, _under(cell.coords.get("loss")), level)
+        if (rivals := int(_competing(cell).sum())) > 1:
+            error += f". This allows for its being the best of {rivals} models"
+        if (
+            "undefined_splits" in cell
+            and (count := cell["undefined_splits"].sel(model=pick["choice"]).item()) > 0
+        ):
+            error += f". It leaves out {tallies.counted(count, 'undefined splits')}"
+        page.facts(
+            {"Picked model": f"{pick['choice']}, by the method {pick['procedure']}", "Its error": error}
+        )
+    simplest = [
+        f"{pick['simplest']} by {pick['procedure']}{_under(pick.get('loss'))}"
+        for pick in picks.dropna(subset="simplest").to_dict("records")
+    ]
+    if _candidates(results) > 1 and len(corrected) and simplest:
+        page.facts(
+            {"One-SE choice": f"{'; '.join(simplest)}: the simplest within a standard error of the best"}
+        )
+    if _candidates(results) > 1 and corrected.empty:
         reason = "no method here corrects for it; add one, such as BiasCorrectedCV (bias_corrected_cv)"
         page.skip("An error that allows for picking the best model", reason)
+
+
+def _candidates(results: xr.Dataset) -> int:
+    compared = results.coords.get("comparison", xr.zeros_like(results["model"], dtype=bool))
+    return int((~compared.astype(bool)).sum())
+
+
+def _competing(cell: xr.Dataset) -> xr.DataArray:
+    """A model that a choosing method passed over has a message that says why."""
+    return (cell["status"] == cells.OK) & (cell.get("message", 0) == 0)
+
+
+def _without_estimates(results: xr.Dataset, page: Page) -> None:
+    found = incidents(results)
+    found = found[found["incident"].isin(["failed", "not applicable"]) & (found["message"] != "")]
+    for (kind, message), rows in found.groupby(["incident", "message"], sort=False):
+        models = ", ".join(dict.fromkeys(rows["model"]))
+        page.skip(f"{models} under {', '.join(dict.fromkeys(rows['procedure']))}", f"{kind}: {message}")
 
 
 def _with_interval(pick: dict[Any, Any], loss: str, level: str) -> str:
     if np.isnan(pick["lower"] + pick["upper"]):
         return f"{pick['estimate']:.4g}{loss}, with no interval"
+    precision = min((pick["upper"] - pick["lower"]) / 4, abs(pick["estimate"]) or np.inf)
     estimate, lower, upper = (
-        with_mcse(pick[name], (pick["upper"] - pick["lower"]) / 4).split(" (")[0]
-        for name in ("estimate", "lower", "upper")
+        with_mcse(pick[x], precision).split(" (")[0] for x in ("estimate", "lower", "upper")
     )
     return f"{estimate}{loss}, {level} interval {lower} to {upper}"
 

@@ -15,7 +15,7 @@ from simstudy.report.lines import plot
 from simstudy.report.style import GREY, PAGE, styled
 from simstudy.report.text import with_mcse
 
-_SUMMARY_OPTIONS = ("level", "reference", "complete", "null")
+_SUMMARY_OPTIONS = ("level", "reference", "complete", "null", "variable", "drop_wild")
 
 
 def measure_plot(
@@ -35,7 +35,7 @@ def measure_plot(
         A figure with a line for each method, and the other factors as panels.
     """
     asked = {name: options.pop(name) for name in _SUMMARY_OPTIONS if name in options}
-    data, label, ideal = _measured(results, measure, target, asked)
+    data, label, ideal = measured(results, measure, target, asked)
     options.setdefault("ylabel", label)
     return plot(data, x, reference=ideal, **options)
 
@@ -54,7 +54,7 @@ def lollipop(
     Returns:
         A figure with a panel for each cell and model.
     """
-    data, label, ideal = _measured(results, measure, target, options)
+    data, label, ideal = measured(results, measure, target, options)
     data, name = _with_methods(data)
     with styled() as theme:
         height = 0.55 + 0.17 * data.sizes[name]
@@ -90,7 +90,7 @@ def heat_map(
     Returns:
         A figure with the other factors as panels.
     """
-    data, label, ideal = _measured(results, measure, target, options)
+    data, label, ideal = measured(results, measure, target, options)
     data = cells.along(cells.along(data, x), y)
     finite = data["value"].values[np.isfinite(data["value"].values)]
     low, high = (finite.min(), finite.max()) if finite.size else (0.0, 1.0)
@@ -137,7 +137,7 @@ def nested_loop(
     Returns:
         A figure with a line for each method, above the steps of the factors.
     """
-    data, label, ideal = _measured(results, measure, target, options)
+    data, label, ideal = measured(results, measure, target, options)
     data, name = _with_methods(data)
     factors = [str(dim) for dim in data.dims if dim != name and data.sizes[dim] > 1]
     shape = [data.sizes[dim] for dim in factors]
@@ -200,7 +200,7 @@ def mcse_plot(
     outputs(results)
     total = results.sizes["replicate"]
     counts = np.unique(np.geomspace(min(10, total), total, 7).round().astype(int))
-    steps = [_measured(results.isel(replicate=slice(count)), measure, target, options) for count in counts]
+    steps = [measured(results.isel(replicate=slice(count)), measure, target, options) for count in counts]
     errors = xr.concat(
         [data["mcse"] for data, _, _ in steps], "replicates", coords="minimal", compat="override"
     )
@@ -214,7 +214,7 @@ def grid_dims(results: xr.Dataset) -> list[str]:
     return [dim for dim in dict.fromkeys(listed) if dim in results.dims]
 
 
-def _measured(
+def measured(
     results: xr.Dataset, name: MeasureName, target: Target, options: Any
 ) -> tuple[xr.Dataset, str, float | None]:
     summary = summarize(results, target, measures=[name], **options)

@@ -126,7 +126,8 @@ class Page:
             name: It is saved as tables/NAME.tex, .md and .csv.
             content: A `Table`, or whatever the function `table` takes.
             caption: The text that goes with it.
-            **layout: `rows`, `columns` and `names`, as for that function. A finished `Table` ignores them.
+            **layout: `rows`, `columns`, `names`, `percent` and `digits`, as for that function.
+                A finished `Table` ignores them.
         """
         layout["names"] = self.theme.plain_names() | dict(layout.get("names") or {})
         table = content if isinstance(content, tables.Table) else tables.table(content, **layout)

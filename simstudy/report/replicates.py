@@ -11,11 +11,13 @@ from simstudy.analysis.measures import correlatable
 from simstudy.analysis.montecarlo import MonteCarlo
 from simstudy.analysis.sample import Sample, Target
 from simstudy.choice import Rule
+from simstudy.errors import InputError
 from simstudy.report import layout
 from simstudy.report.style import COLOURS, GREY, Theme, styled
 from simstudy.report.text import percent, with_mcse
 
 MOST_MARKS = 2000  # more replicates than this add ink, not information
+_MOST_COMPARED = 6
 
 
 def zip_plot(results: xr.Dataset, target: Target = None, level: float | None = None) -> Figure:
@@ -87,8 +89,44 @@ def against_truth(results: xr.Dataset, target: Target = None) -> Figure:
         return facets.finish(f"True value: {_target_name(sample, theme)}", "Estimate")
 
 
+def method_against_method(results: xr.Dataset, variable: str = "estimate", dim: str = "procedure") -> Figure:
+    """Each method's value against each other's in the same replicates, with the line of equality.
+
+    Args:
+        results: Those of a study or a simulation. The points of several cells are pooled, so `pick` one.
+        variable: The variable to show, such as "se".
+        dim: What to compare: "procedure" for methods, or "model".
+
+    Returns:
+        A figure with a panel for each pair of up to 6 methods, each with at most 2,000 points.
+    """
+    values = cells.variable(tallies.carrying(results), variable)
+    labels = values[cells.dimension(values, dim)].values.tolist()
+    if not 2 <= len(labels) <= _MOST_COMPARED:
+        raise InputError(
+            f"this plot compares 2 to {_MOST_COMPARED} entries of {dim}, and there are {len(labels)}"
+        )
+    points, side = values.transpose(dim, "replicate", ...).values.reshape(len(labels), -1), len(labels) - 1
+    with styled() as theme:
+        figure, axes = layout.panels(side, side, 2.8 if side == 1 else 6 / side, sharex=True, sharey=True)
+        for (row, column), ax in zip(np.ndindex(side, side), axes, strict=True):
+            if column > row:
+                ax.remove()
+                continue
+            x, y = points[column, :MOST_MARKS], points[row + 1, :MOST_MARKS]
+            opacity = np.clip(150 / len(x), 0.25, 0.8)
+            ax.plot(x, y, "o", color=COLOURS[0], ms=2, mew=0, alpha=opacity)
+            if (finite := x[np.isfinite(x)]).size:
+                ax.axline((finite[0], finite[0]), slope=1, color=GREY, linewidth=0.7, linestyle="--")
+            ax.set_xlabel(theme.label(labels[column]) if row == side - 1 else "")
+            ax.set_ylabel("" if column else theme.label(labels[row + 1]))
+        counts = tallies.of_cells(mean(values).summary())
+        figure.suptitle(theme.title(variable) + (f" ({', '.join(counts)})" if counts else ""))
+        return figure
+
+
 def distributions(results: xr.Dataset, target: Target = None, variable: str = "estimate") -> Figure:
-    """A box per method: quartiles, whiskers at 2.5% and 97.5%, and the mean as its marker.
+    """A box per method, or per model for a truth: quartiles, whiskers at 2.5% and 97.5%, and the mean.
 
     Args:
         results: Those of a study or a simulation.
@@ -100,7 +138,9 @@ def distributions(results: xr.Dataset, target: Target = None, variable: str = "e
     """
     sample = Sample(results, target) if variable == "estimate" else None
     values = sample.on_scale if sample else cells.variable(tallies.carrying(results), variable).astype(float)
-    if "procedure" not in values.dims:
+    if "procedure" not in values.dims and "model" in values.dims:
+        values = values.drop_vars("procedure", errors="ignore").rename(model="procedure")
+    elif "procedure" not in values.dims:
         values = values.expand_dims(
             "procedure" if "procedure" in values.coords else {"procedure": [variable]}
         )

@@ -1,16 +1,19 @@
 """Tables of "estimate (MCSE)" in LaTeX, Markdown and CSV."""
 
 import itertools
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
+import jinja2
 import numpy as np
 import pandas as pd
 import xarray as xr
 
+from simstudy import checks
 from simstudy.analysis import MEASURES, cells, tallies
+from simstudy.names import SCENARIO
 from simstudy.report import text
 from simstudy.report.lines import KEY, summarised
 
@@ -24,7 +27,7 @@ _HEADINGS = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Table:
     """A table of plain text, as `table` makes it.
 
@@ -33,12 +36,26 @@ class Table:
         rows: The cells, row by row.
         stubs: How many of the first columns label the rows. They are set left, and the others right.
         note: A line below the table, such as its level and target. CSV leaves it out.
+        levels: For headings of several parts, each column's parts from the top down. LaTeX and HTML span a
+            part over the columns that share it, and the other formats join the parts as in `header`.
     """
 
     header: list[str]
     rows: list[list[str]]
     stubs: int = 1
     note: str = ""
+    levels: Sequence[Sequence[str]] = ()
+
+    @property
+    def head(self) -> list[list[tuple[str, int]]]:
+        """The rows of headings, each with the number of columns that it spans."""
+        depth = max(map(len, self.levels), default=1)
+        columns = [("",) * (depth - len(parts)) + tuple(parts) for parts in self.levels or zip(self.header)]
+        spans = [
+            [(key[-1], len(list(run))) for key, run in itertools.groupby(x[: row + 1] for x in columns)]
+            for row in range(depth - 1)
+        ]
+        return [*spans, [(parts[-1], 1) for parts in columns]]
 
     def latex(self) -> str:
         """The table in LaTeX. A character that pdflatex cannot set appears as its code point.
@@ -46,9 +63,19 @@ class Table:
         Returns:
             A `tabular` for the booktabs package.
         """
-        header, *body = (" & ".join(map(text.latex, row)) + r" \\" for row in (self.header, *self.rows))
+        *spanning, last = self.head
+        header, *body = (
+            " & ".join(map(text.latex, row)) + r" \\" for row in ([x for x, _ in last], *self.rows)
+        )
         columns = "l" * self.stubs + "r" * (len(self.header) - self.stubs)
-        lines = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", header, r"\midrule", *body]
+        lines = [
+            rf"\begin{{tabular}}{{{columns}}}",
+            r"\toprule",
+            *map(_spanning, spanning),
+            header,
+            r"\midrule",
+            *body,
+        ]
         note = (
             [rf"\multicolumn{{{len(self.header)}}}{{l}}{{{text.latex(self.note)}}} \\"] if self.note else []
         )
@@ -73,8 +100,38 @@ class Table:
         """
         return text.csv_text([self.header, *self.rows])
 
-    def __str__(self) -> str:
+    def html(self, most_rows: int = 300) -> str:
+        """The table in HTML, which is how a notebook shows it.
+
+        Args:
+            most_rows: Further rows are left out, and counted below the table.
+
+        Returns:
+            A `table` element, with its note.
+        """
+        return template("table.html").render(table=self, limit=most_rows)
+
+    def __repr__(self) -> str:
         return self.markdown()
+
+    def _repr_html_(self) -> str:
+        return self.html()
+
+
+def template(name: str) -> jinja2.Template:
+    source = Path(__file__).with_name(name).read_text(encoding="utf-8")
+    return jinja2.Environment(autoescape=True, trim_blocks=True).from_string(source)
+
+
+def _spanning(row: list[tuple[str, int]]) -> str:
+    ends = list(itertools.accumulate(width for _, width in row))
+    cells = [rf"\multicolumn{{{width}}}{{c}}{{{text.latex(name)}}}" for name, width in row]
+    rules = [
+        rf"\cmidrule(lr){{{end - width + 1}-{end}}}"
+        for (name, width), end in zip(row, ends, strict=True)
+        if name
+    ]
+    return " & ".join(cells) + " \\\\\n" + "".join(rules)
 
 
 def table(
@@ -82,16 +139,22 @@ def table(
     rows: str | Sequence[str] = (),
     columns: str | Sequence[str] | None = None,
     names: Mapping[Any, str] | None = None,
+    *,
+    percent: bool | Collection[str] = False,
+    digits: int | Mapping[str, int] | None = None,
 ) -> Table:
     """A table whose cells read "estimate (MCSE)", rounded as by `with_mcse`.
 
     Args:
         estimates: A `MonteCarlo` estimate, an exact DataArray, a dict of them, or the result of `summarize`,
             `contrast` or `selection`. A DataFrame is shown as it is, whatever `rows` and `columns` say.
-        rows: One or more dimensions that label the rows first. Any others that do not run across follow.
-        columns: One or more dimensions that run across: by default the dict's keys, the measures, or the last
-            dimension.
+        rows: One or more coordinates that label the rows first. Whatever else tells them apart follows.
+        columns: One or more coordinates that run across, the first spanning the others: by default the dict's
+            keys, the measures, or the last dimension.
         names: Display names for labels and coordinates.
+        percent: The measures, or keys of the dict, to show as percentages. True is every measure that is a
+            share or a relative one, or without measures, everything.
+        digits: The number of decimals, or that for some measures or keys; by default two digits of the MCSE.
 
     Returns:
         The table. Rows and columns of estimates that have no value at all are left out, unless their
@@ -118,46 +181,118 @@ def table(
     if isinstance(estimates, pd.DataFrame):
         frame = estimates if estimates.index.names == [None] else estimates.reset_index()
         numeric = [pd.api.types.is_numeric_dtype(kind) for kind in frame.dtypes]
-        stubs = max((index + 1 for index, each in enumerate(numeric) if not each), default=0)
+        labelling = max((index + 1 for index, each in enumerate(numeric) if not each), default=0)
         body = [[_plain(cell, names or {}) for cell in row] for row in frame.itertuples(index=False)]
-        return Table([shown.get(name, str(name)) for name in frame], body, stubs)
+        return Table([shown.get(name, str(name)) for name in frame], body, labelling)
     data = summarised(estimates)
+    data = data.drop_vars(tallies.COORDINATES, errors="ignore")
     first, top = ([dims] if isinstance(dims, str) else list(dims or ()) for dims in (rows, columns))
-    for name in (*first, *top):
-        data = data if name in data.dims else cells.along(data, name)
-    free = [str(dim) for dim in data.dims if dim not in first]
-    top = top or [dim for dim in (KEY, "measure", *free[::-1]) if dim in free][:1]
-    if not top:
-        data, top = data.expand_dims({"column": ["Estimate (MCSE)"]}), ["column"]
-    down = first + [dim for dim in free if dim not in top and data.sizes[dim] > 1]
-    shape = [math.prod(data.sizes[dim] for dim in dims) for dims in (down, top)]
-    grid = {str(name): x.transpose(*down, ..., *top).values.reshape(shape) for name, x in data.items()}
+    # Every coordinate by cell, in the order of the cells.
+    flat = {str(x): cells.spread(y, data.sizes).ravel() for x, y in data.items()}
     filled = (
-        ~np.isnan(grid["value"]) | (grid.get("lost_replicates", 0) > 0) | (grid.get("infinite_values", 0) > 0)
+        ~np.isnan(flat["value"]) | (flat.get("lost_replicates", 0) > 0) | (flat.get("infinite_values", 0) > 0)
     )
-    across = np.flatnonzero(filled.any(0)).tolist()
-    beside, within = _tallies(grid, filled)
+    down, top = _arranged(data, first, top, filled)
+    (row, stubs), (column, heads) = (_positions(data, side, filled) for side in (down, top))
+    grid = {name: np.full((len(stubs), len(heads)), np.nan) for name in (*flat, "cell")}
+    for name, values in (flat | {"cell": np.arange(len(filled))}).items():
+        grid[name][row, column] = values[filled]
+    beside, within = _tallies(grid, ~np.isnan(grid["cell"]))
+    formats = _formats(data, percent, digits)
 
-    def heading(value: Any, dim: str) -> str:
-        return label(value, dim) if isinstance(value, str) else f"{shown.get(dim, dim)} = {label(value)}"
+    def cell(at: tuple[int, int]) -> str:
+        if np.isnan(grid["cell"][at]):
+            return "n/a"
+        words = tallies.in_words({name: counts[at] for name, counts in within.items()})
+        return text.with_mcse(
+            grid["value"][at], grid["mcse"][at], **formats[int(grid["cell"][at])]
+        ) + text.bracketed(words)
 
-    headings = list(
-        itertools.product(*([heading(each, dim) for each in data[dim].values.tolist()] for dim in top))
-    )
-    heads = [", ".join(headings[column]) for column in across]
-    labels = itertools.product(*([label(each, dim) for each in data[dim].values.tolist()] for dim in down))
-
-    def cell(row: int, column: int) -> str:
-        words = tallies.in_words({name: counts[row, column] for name, counts in within.items()})
-        return text.with_mcse(grid["value"][row, column], grid["mcse"][row, column]) + text.bracketed(words)
+    def heading(value: Any, name: str) -> str:
+        return label(value, name) if isinstance(value, str) else f"{shown.get(name, name)} = {label(value)}"
 
     body = [
-        [*stub, *(cell(row, column) for column in across), *(f"{x[row]:.0f}" for x in beside.values())]
-        for row, stub in enumerate(labels)
-        if filled[row].any()
+        [
+            *map(label, stub, down),
+            *(cell((i, j)) for j in range(len(heads))),
+            *(f"{x[i]:.0f}" for x in beside.values()),
+        ]
+        for i, stub in enumerate(stubs)
     ]
-    heads += [name.replace("_", " ").capitalize() for name in beside]
-    return Table([*(shown.get(dim, dim) for dim in down), *heads], body, len(down), _note(estimates))
+    levels = [
+        *([shown.get(name, name)] for name in down),
+        *(list(map(heading, each, top)) or ["Estimate (MCSE)"] for each in heads),
+        *([name.replace("_", " ").capitalize()] for name in beside),
+    ]
+    return Table([", ".join(each) for each in levels], body, len(down), _note(estimates), levels)
+
+
+def _arranged(data: xr.Dataset, first: list[str], top: list[str], filled: Any) -> tuple[list[str], list[str]]:
+    """The coordinates down and across: those asked for, and as many more as tell the cells apart."""
+    asked = [cells.coordinate(data, name) for name in (*first, *top)]
+    free = [str(dim) for dim in data.dims if not any(each.dims == (dim,) for each in asked)]
+    # A design's rows are known by their settings, unless they have names.
+    numbered = SCENARIO in data.dims and data[SCENARIO].dtype.kind in "iu"
+    across = [
+        dim for dim in (KEY, "measure", *free[::-1]) if dim in free and not (numbered and dim == SCENARIO)
+    ]
+    top, down = top or across[:1], list(first)
+    for dim in (str(dim) for dim in data.dims if dim not in (*first, *top) and data.sizes[dim] > 1):
+        settings = cells.settings_along(data, dim) if numbered and dim == SCENARIO else []
+        for name in (*settings, dim):
+            if name not in (*down, *top) and not _tell_apart(data, dim, [*down, *top], filled):
+                down.append(name)
+    return down, top
+
+
+def _tell_apart(data: xr.Dataset, dim: str, names: list[str], filled: Any) -> bool:
+    """Whether these coordinates differ between any two entries of a dimension that have values."""
+    along = [name for name in names if data[name].dims == (dim,)]
+    used = filled.reshape(list(data.sizes.values())).any(
+        tuple(i for i, x in enumerate(data.sizes) if x != dim)
+    )
+    return (
+        bool(along) and not pd.DataFrame({name: data[name].values[used] for name in along}).duplicated().any()
+    )
+
+
+def _positions(data: xr.Dataset, names: list[str], filled: Any) -> tuple[Any, list[list[Any]]]:
+    """For each cell with a value its row, or its column, and the labels of those."""
+    codes, labels = [np.zeros(filled.sum(), dtype=int)], []
+    for name in names:
+        held = data[name]
+        rising = name not in data.dims and held.dtype.kind in "iuf"
+        code, values = pd.factorize(held.values.ravel(), sort=rising, use_na_sentinel=False)
+        codes.append(cells.spread(held.copy(data=code.reshape(held.shape)), data.sizes).ravel()[filled])
+        labels.append(values.tolist())
+    distinct, position = np.unique(np.column_stack(codes), axis=0, return_inverse=True)
+    return position.ravel(), [
+        [each[at] for each, at in zip(labels, row[1:], strict=True)] for row in distinct
+    ]
+
+
+def _formats(
+    data: xr.Dataset, percent: bool | Collection[str], digits: int | Mapping[str, int] | None
+) -> Any:
+    """For each cell, the options of `with_mcse`."""
+    kind = next((name for name in (KEY, "measure") if name in data.coords), None)
+    labels = xr.DataArray("") if kind is None else data[kind]
+    known = labels.values.ravel().tolist()
+    if isinstance(percent, bool):
+        percent = [
+            x for x in known if percent and (kind != "measure" or x not in MEASURES or MEASURES[x].share)
+        ]
+    shares = [
+        checks.choice("percent", x, known) for x in ([percent] if isinstance(percent, str) else percent)
+    ]
+    places = (
+        digits if isinstance(digits, Mapping) else dict.fromkeys(known if digits is not None else (), digits)
+    )
+    places = {checks.choice("digits", x, known): checks.whole("digits", y) for x, y in places.items()}
+    options = np.array([{"percent": x in shares, "digits": places.get(x)} for x in known]).reshape(
+        labels.shape
+    )
+    return cells.spread(labels.copy(data=options), data.sizes).ravel()
 
 
 def _tallies(grid: Mapping[str, Any], filled: Any) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -176,7 +311,7 @@ def _tallies(grid: Mapping[str, Any], filled: Any) -> tuple[dict[str, Any], dict
 
 
 def _note(estimates: Any) -> str:
-    """The target and the level, each if all the estimates that state one agree."""
+    """The target, the level and the like, each if all the estimates that state one agree."""
     given = (
         estimates.values()
         if isinstance(estimates, Mapping) and not isinstance(estimates, xr.Dataset)
@@ -184,7 +319,12 @@ def _note(estimates: Any) -> str:
     )
     stated = [getattr(getattr(each, "parts", each), "attrs", {}) for each in given]
     words = []
-    for name, shown in (("target", cells.label_text), ("level", text.percent)):
+    for name, shown in (
+        ("variable", str),
+        ("target", cells.label_text),
+        ("level", text.percent),
+        ("wild", str),
+    ):
         if len(values := {each[name] for each in stated if name in each}) == 1:
             words.append(f"{name.capitalize()}: {shown(values.pop())}.")
     return " ".join(words)

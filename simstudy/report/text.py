@@ -12,7 +12,7 @@ from simstudy.analysis import tallies
 from simstudy.analysis.montecarlo import MonteCarlo
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*(?:e[-+]?\d+)?|inf)"
-NUMERIC = re.compile(rf"{_NUMBER}(?: \((?:{_NUMBER}|\?)\))?")
+NUMERIC = re.compile(rf"{_NUMBER}%?(?: \((?:{_NUMBER}%?|\?)\))?")
 
 _LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
     "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "<": r"\textless{}",
@@ -36,12 +36,16 @@ _ACCENTS = {
 }
 
 
-def with_mcse(value: float | MonteCarlo, mcse: float = 0.0) -> str:
+def with_mcse(
+    value: float | MonteCarlo, mcse: float = 0.0, *, percent: bool = False, digits: int | None = None
+) -> str:
     """A number with its Monte Carlo standard error, as text.
 
     Args:
         value: A number, or a `MonteCarlo` estimate of a single cell.
         mcse: The MCSE of a number. An estimate brings its own.
+        percent: Whether to show both as percentages.
+        digits: A number of decimals for both.
 
     Returns:
         "estimate (MCSE)", both rounded to two digits of the MCSE. An exact number stands alone, and a missing
@@ -52,11 +56,17 @@ def with_mcse(value: float | MonteCarlo, mcse: float = 0.0) -> str:
         ('0.1235 (0.0043)', '0.25')
     """
     if isinstance(value, MonteCarlo):
-        return with_mcse(value.value.item(), value.mcse.item()) + bracketed(tallies.of_cells(value.summary()))
+        number = with_mcse(value.value.item(), value.mcse.item(), percent=percent, digits=digits)
+        return number + bracketed(tallies.of_cells(value.summary()))
     if math.isnan(value):
         return "n/a"
     if math.isinf(value):
         return str(value)
+    if percent:
+        return re.sub(r"(?<=\d)(?= |\)|$)", "%", with_mcse(100 * value, 100 * mcse, digits=digits))
+    if digits is not None:
+        fixed = [f"{round(number, digits) + 0.0:.{digits}f}" for number in (value, mcse)]
+        return fixed[0] if mcse == 0 else f"{fixed[0]} ({fixed[1] if math.isfinite(mcse) else '?'})"
     if not math.isfinite(mcse):
         return f"{value:.4g} (?)"
     if mcse <= 1e-12 * abs(value):
@@ -88,7 +98,7 @@ def printable(text: str) -> str:
 def latex(text: str) -> str:
     """Text for pdflatex without further packages. A character that it lacks appears as its code point."""
     if NUMERIC.fullmatch(text):
-        return text.replace("-", "$-$")
+        return text.replace("-", "$-$").replace("%", r"\%")
     return "".join(map(_latex_character, unicodedata.normalize("NFC", printable(text)))).replace("-{} ", "- ")
 
 
@@ -97,19 +107,15 @@ def markdown(text: str) -> str:
 
 
 def csv_text(rows: Iterable[Iterable[Any]]) -> str:
-    """Rows as CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-
-    def cell(value: Any) -> Any:
-        if not isinstance(value, str):
-            return "" if value != value else value
-        return (
-            f"'{value}"
-            if value.lstrip().startswith(tuple("=+-@")) and not NUMERIC.fullmatch(value)
-            else value
-        )
-
-    csv.writer(buffer := io.StringIO()).writerows(map(cell, row) for row in rows)
+    csv.writer(buffer := io.StringIO()).writerows(map(as_text, row) for row in rows)
     return buffer.getvalue()
+
+
+def as_text(cell: Any) -> Any:
+    """For CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    if not isinstance(cell, str):
+        return "" if cell != cell else cell
+    return f"'{cell}" if cell.lstrip().startswith(tuple("=+-@")) and not NUMERIC.fullmatch(cell) else cell
 
 
 def file_name(text: str) -> str:

@@ -1,6 +1,7 @@
 """Running a reporting script, and writing what it made."""
 
 import base64
+import html
 import io
 import json
 import runpy
@@ -11,7 +12,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import jinja2
 import xarray as xr
 from matplotlib.figure import Figure
 from rich.console import Console
@@ -23,7 +23,7 @@ from simstudy.errors import InputError
 from simstudy.report import about, standard, terminal
 from simstudy.report.page import Item, Page
 from simstudy.report.style import SYMBOLS, styled
-from simstudy.report.tables import Table
+from simstudy.report.tables import Table, template
 from simstudy.report.text import csv_text
 
 Script = Callable[[xr.Dataset, Page], None]
@@ -31,7 +31,7 @@ INDEX = "report.json"
 _CLAIM_COLUMNS = ("claim", *(each.name for each in fields(Finding)), "source", "note")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Report:
     """A written report, as `write_report` returns it.
 
@@ -49,6 +49,14 @@ class Report:
     def claims(self) -> dict[str, Finding]:
         """The `Finding` of each claim, by its statement."""
         return {item.text: item.content for item in self.page.of("claim")}
+
+    def __repr__(self) -> str:
+        return f"Report: {self.folder / 'report.html'}"
+
+    def _repr_html_(self) -> str:
+        """In a frame, so that the page's styles stay out of the notebook."""
+        page = html.escape((self.folder / "report.html").read_text(encoding="utf-8"))
+        return f'<iframe srcdoc="{page}" style="width: 100%; height: 40rem; border: 0"></iframe>'
 
     def show(self, console: Console | None = None) -> None:
         """Print the verdicts, the main table and where the files are.
@@ -171,8 +179,7 @@ def _files(results: xr.Dataset, page: Page, summary: str) -> dict[str, str | byt
     for item in page.of("table"):
         for suffix, write in (("tex", Table.latex), ("md", Table.markdown), ("csv", Table.csv)):
             files[f"tables/{item.name}.{suffix}"] = write(item.content)
-    source = Path(__file__).with_name("page.html").read_text(encoding="utf-8")
-    files["report.html"] = jinja2.Template(source, autoescape=True, trim_blocks=True).render(
+    files["report.html"] = template("page.html").render(
         page=page,
         summary=summary,
         tally=Counter(item.content.verdict for item in page.of("claim")),

@@ -10,7 +10,7 @@ from simstudy.core.table import Table
 from simstudy.responses import Classes
 
 #: The entries that say how the data differ from what was given.
-CHANGES = ("Columns left out", "Rows left out", "Missing inputs")
+CHANGES = ("Columns left out", "Rows left out", "Blank read as 0", "Missing inputs")
 _MOST_NAMES = 15
 
 
@@ -33,6 +33,10 @@ def account(data: Data, names: Mapping[str, Any], read: Mapping[str, Any]) -> di
         "Rows left out": ", ".join(
             f"{count:,} with {why}" for why, count in read.get("rows_left_out", {}).items()
         ),
+        "Blank read as 0": _listed(read.get("ticked", [])),
+        "Constant inputs": ""
+        if frame is None
+        else _listed([str(x) for x, column in frame.items() if _is_constant(column)]),
         "Missing inputs": _missing(data, frame),
         "Repeated rows": _repeats(data, frame),
     }
@@ -60,6 +64,11 @@ def _response(data: Data) -> str:
     return f"{len(labels)} classes: {listed}" + (
         f". The positive class is {labels[1]}" if len(labels) == 2 else ""
     )
+
+
+def _is_constant(column: Any) -> bool:
+    present = column.dropna()
+    return bool(present.empty or (present == present.iloc[0]).all())
 
 
 def _missing(data: Data, frame: Any) -> str:

@@ -22,7 +22,8 @@ from simstudy.core.table import Table
 from simstudy.engine.job import Job
 from simstudy.errors import InputError, NotApplicable, SettingError, suggest
 from simstudy.losses import SQUARED, ZERO_ONE, Loss
-from simstudy.outcomes.structure import DegreesOfFreedom
+from simstudy.names import TERM
+from simstudy.outcomes.structure import DegreesOfFreedom, term_names
 from simstudy.responses import BINARY, Classes
 from simstudy.settings import describe
 from simstudy.study import defaults
@@ -123,10 +124,10 @@ def assess(
 
 class _Given(DGP):
     def __init__(self, data: Data) -> None:
-        self._data, self.n, self.incomplete = data, len(data), bool(missing_counts(data).any())
+        self.data, self.n, self.incomplete = data, len(data), bool(missing_counts(data).any())
 
     def sample(self, rng: np.random.Generator, n: int) -> Data:
-        return self._data
+        return self.data
 
     def stream_settings(self) -> dict[str, int]:
         return {"n": self.n}
@@ -149,7 +150,8 @@ class _Assessment(Job):
     def frame(self) -> "xr.Dataset":
         import xarray as xr
 
-        return xr.Dataset(coords=self.catalog.coordinates())
+        terms = {TERM: term_names([self.design.dgp.data])} if "coefficients" in self.reporting.keep else {}
+        return xr.Dataset(coords=self.catalog.coordinates() | terms)
 
 
 def _unanswered(data: Data) -> Array:

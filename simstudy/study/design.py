@@ -12,8 +12,9 @@ from simstudy.adapters.methods import as_method
 from simstudy.core.estimator import Estimator
 from simstudy.core.method import Method
 from simstudy.engine.grid import Grid
+from simstudy.engine.layout import Layout
 from simstudy.errors import SettingError, suggest
-from simstudy.settings import label, with_settings
+from simstudy.settings import label, parameters, with_settings
 
 SECTIONS = ("dgp", "estimators", "methods")
 
@@ -50,11 +51,12 @@ class Design:
 
 
 def designs(
-    base: Mapping[str, Any], grid: Mapping[str, Any], dgp_grid: Grid, scenarios: Mapping[str, Any]
+    base: Mapping[str, Any], grid: Mapping[str, Any], layout: Layout, scenarios: Mapping[str, Any]
 ) -> list[Design]:
-    """Every cell, in C order over the DGP's axes and then the scenarios."""
+    """Every cell that is not excluded, in C order over the DGP's layout and then the scenarios."""
     variants = [
-        _scenario(f"scenarios.{name}", base, changes, grid) for name, changes in scenarios.items()
+        _scenario(f"scenarios.{name}", base, changes, {**grid, "dgp": layout.origins})
+        for name, changes in scenarios.items()
     ] or [dict(base)]
     for kind in SECTIONS[1:]:
         known = {key: None for variant in variants for key in mapping(kind, variant[kind])}
@@ -66,15 +68,15 @@ def designs(
     expanded = [
         [entries(kind, variant[kind], grid.get(kind)) for kind in SECTIONS[1:]] for variant in variants
     ]
-    limits.check_cells("grid", len(dgp_grid) * len(variants))
-    limits.check_pairs(len(dgp_grid) * sum(len(x) * max(1, len(y)) for x, y in expanded))
+    limits.check_cells("grid", len(layout) * len(variants))
+    limits.check_pairs(len(layout) * sum(len(x) * max(1, len(y)) for x, y in expanded))
     return [
         Design(
             position | ({"scenario": index} if scenarios else {}),
-            checked_dgp(_changed("grid.dgp", variant["dgp"], values)),
+            checked_dgp(_at_cell(variant["dgp"], values, layout)),
             *expanded[index],
         )
-        for position, values in dgp_grid
+        for position, values in layout
         for index, variant in enumerate(variants)
     ]
 
@@ -102,8 +104,17 @@ def mapping(key: str, value: Any, valid: tuple[str, ...] | None = None) -> dict[
 def _entries(kind: str, components: Mapping[str, Any], axes: Mapping[str, Any]) -> Iterator[Entry]:
     for key, component in components.items():
         where = f"grid.{kind}.{key}"
-        for _, values in Grid(axes.get(key), where):
-            yield Entry(key, values, _changed(where, component, values))
+        for position, values in (grid := Grid(axes.get(key), where)):
+            yield Entry(key, values | grid.twins(position), _changed(where, component, values))
+
+
+def _at_cell(dgp: Any, settings: Mapping[str, Any], layout: Layout) -> Any:
+    """A setting that the DGP lacks is an error, unless it serves to derive others."""
+    helpers = layout.read - parameters(dgp.__class__).keys()
+    try:
+        return with_settings(dgp, {name: x for name, x in settings.items() if name not in helpers})
+    except SettingError as error:
+        raise error.under(layout.origins.get(error.key.partition(".")[0], "dgp")) from None
 
 
 def _scenario(key: str, base: Mapping[str, Any], changes: Any, grid: Mapping[str, Any]) -> dict[str, Any]:

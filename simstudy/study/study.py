@@ -12,10 +12,12 @@ from simstudy.core.outcome import Outcome
 from simstudy.core.problem import Reporting
 from simstudy.engine.grid import Grid
 from simstudy.engine.job import Job
+from simstudy.engine.layout import Formula, Layout
 from simstudy.errors import SettingError
 from simstudy.expected import with_expected_error
-from simstudy.names import OF_A_STUDY
+from simstudy.names import OF_A_STUDY, SCENARIO, TERM
 from simstudy.outcomes import TRUTHS, Structure
+from simstudy.outcomes.structure import term_names
 from simstudy.settings import describe
 from simstudy.study.catalog import Catalog
 from simstudy.study.cell import StudyCell
@@ -24,8 +26,8 @@ from simstudy.study.design import SECTIONS, Design, designs, mapping
 if TYPE_CHECKING:
     import xarray as xr
 
-TruthName = Literal["Err_T", "Err_in", "split_error", "bias_variance"]
-Kept = Literal["fold_error", "losses", "prediction", "support"]
+TruthName = Literal["Err_T", "Err_in", "split_error", "bias_variance", "risk_error"]
+Kept = Literal["fold_error", "losses", "prediction", "support", "coefficients"]
 
 
 class Study(Job):
@@ -42,15 +44,18 @@ class Study(Job):
         comparisons: By name, the labels of two models whose difference is one more model.
         loss: A name, a pointwise function, a `Loss` or a scikit-learn scorer. A list adds the dimension
             `loss`.
-        truths: Any of "Err_T", "Err_in", "split_error" and "bias_variance", and `Outcome` objects. By default
-            Err_T, split_error, and Err_in if the DGP allows it. "split_error" is the mean true error of
-            `KFold`'s own fits, each of which must then be made. That of `HoldOut` also comes with "Err_T".
+        truths: Any of "Err_T", "Err_in", "split_error", "bias_variance" and "risk_error", and `Outcome`
+            objects. By default Err_T, split_error, and Err_in if the DGP allows it. "split_error" is the mean
+            true error of `KFold`'s own fits, each of which must then be made. That of `HoldOut` also comes
+            with "Err_T".
         replicates: The data sets for each cell.
         seed: Keys every random stream.
         level: That of the methods' intervals.
         test_size: The rows that measure a truth without a closed form.
-        keep: Bulky values to store: "fold_error", the held-out "losses" and "prediction" by row, and
-            "support".
+        keep: Bulky values to store: "fold_error", the held-out "losses" and "prediction" by row, and of
+            the fit to all rows its "support" and "coefficients".
+        design, derive, where: A table of cells, derived settings and the cells to run, as for `Simulation`.
+            They set the DGP's settings.
 
     Example:
         >>> study = Study(ss.dgps.Linear(30, 2), {"ols": ss.estimators.OLS()}, {"loo": ss.methods.LOO()})
@@ -73,12 +78,21 @@ class Study(Job):
         level: float = 0.95,
         test_size: int = 10_000,
         keep: Sequence[Kept] = (),
+        design: Any = None,
+        derive: Mapping[str, Formula] | None = None,
+        where: Formula | None = None,
     ) -> None:
         self.replicates, self.seed = checks.whole("replicates", replicates, 1), checks.whole("seed", seed)
         grid, self._scenarios = mapping("grid", grid, SECTIONS), mapping("scenarios", scenarios)
-        self._grid = Grid(grid.get("dgp"), "grid.dgp", OF_A_STUDY)
+        if design is not None and self._scenarios:
+            raise SettingError(
+                "design", design, "cannot go with scenarios, as each makes the dimension scenario"
+            )
+        self._layout = Layout(
+            Grid(grid.get("dgp"), "grid.dgp", OF_A_STUDY), design, derive, where, OF_A_STUDY
+        )
         components = {"dgp": dgp, "estimators": estimators, "methods": methods}
-        self._designs = designs(components, grid, self._grid, self._scenarios)
+        self._designs = designs(components, grid, self._layout, self._scenarios)
         self._catalog = Catalog(self._designs, loss, comparisons)
         given: Any = (
             self._default_truths() if truths is None else truths if checks.is_list(truths) else [truths]
@@ -96,10 +110,12 @@ class Study(Job):
         )
         self._test_size = checks.whole("test_size", test_size, 2)
         self._config = components | {
-            "grid": grid | ({"dgp": self._grid.axes} if "dgp" in grid else {}),
+            "grid": grid | ({"dgp": self._layout.grid.axes} if "dgp" in grid else {}),
             "scenarios": scenarios,
             "comparisons": comparisons,
         }
+        further = {"design": design, "derive": derive, "where": where}
+        self._config |= {name: value for name, value in further.items() if value is not None}
         self._config |= {"loss": [each.name for each in self._catalog.losses], "truths": chosen, "seed": seed}
         self._config |= {"level": level, "test_size": test_size, "keep": self._reporting.keep}
 
@@ -110,24 +126,29 @@ class Study(Job):
     def frame(self) -> "xr.Dataset":
         import xarray as xr
 
-        axes = self._grid.coordinates() | ({"scenario": list(self._scenarios)} if self._scenarios else {})
+        coordinates, sizes = self._layout.coordinates(), dict(self._layout.sizes)
+        if self._scenarios:
+            coordinates[SCENARIO], sizes[SCENARIO] = list(self._scenarios), len(self._scenarios)
         config = json.dumps(describe(self._config | {"replicates": self.replicates}, rows=False))
         frame = xr.Dataset(
-            coords=axes | self._catalog.coordinates(),
-            attrs={"level": self._reporting.level, "config": config},
+            coords=coordinates | self._catalog.coordinates(),
+            attrs={"level": self._reporting.level, "config": config} | self._layout.attributes(),
         )
         laws = [AdaptedDGP(design.dgp) for design in self._designs]
-        depleted = [dgp.without_replacement for dgp in laws]
-        if any(depleted):
-            frame.coords["without_replacement"] = (
-                list(axes),
-                np.reshape(depleted, [frame.sizes[x] for x in axes]),
-            )
-        dims = [*axes, "model", *["loss"] * self._catalog.loss_axis]
-        exact = np.array(list(map(self._exact_errors, self._designs, laws)))
+        depleted = np.zeros(list(sizes.values()), dtype=bool)
+        exact = np.full([*sizes.values(), frame.sizes["model"], len(self._catalog.losses)], np.nan)
+        for design, dgp in zip(self._designs, laws, strict=True):
+            at = tuple(design.position.values())
+            depleted[at], exact[at] = dgp.without_replacement, self._exact_errors(design, dgp)
+        if depleted.any():
+            frame.coords["without_replacement"] = list(sizes), depleted
+        if "coefficients" in self._reporting.keep:
+            frame.coords[TERM] = term_names(dgp.trial() for dgp in laws)
         if not self._has_err_t and np.isnan(exact).all():
             return frame
-        return frame.assign(Err=(dims, exact.reshape([frame.sizes[dim] for dim in dims])))
+        if self._catalog.loss_axis:
+            return frame.assign(Err=([*sizes, "model", "loss"], exact))
+        return frame.assign(Err=([*sizes, "model"], exact[..., 0]))
 
     def finish(self, results: "xr.Dataset") -> "xr.Dataset":
         return with_expected_error(results)
@@ -158,9 +179,9 @@ def reporting_for(level: float, keep: Sequence[str], truths: tuple[str, ...] = (
 
 
 def with_structure(truths: list[Outcome], reporting: Reporting) -> list[Outcome]:
-    """What the fit chose is stored beside any truth, or by itself for `keep=["support"]`."""
-    support = "support" in reporting.keep
-    return [*truths, Structure(support)] if truths or support else []
+    """What the fit chose is stored beside any truth, or by itself if `keep` asks for any of it."""
+    kept = "support" in reporting.keep, "coefficients" in reporting.keep
+    return [*truths, Structure(*kept)] if truths or any(kept) else []
 
 
 def names(key: str, chosen: Any, valid: tuple[str, ...]) -> tuple[str, ...]:

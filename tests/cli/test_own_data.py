@@ -105,3 +105,11 @@ def test_one_message_also_asks_about_the_response(project, houses):
     houses.assign(area=houses["area"].astype(str) + " m²").to_csv("houses.csv", index=False)
     ran = project.command("action=assess data.path=houses.csv data.target=street")
     assert all(text in ran.err for text in ("column 'area'", "data.response", "8 whole numbers"))
+
+
+def test_the_headline_under_metrics_counts_only_the_models_that_competed(project, houses):
+    words = "data.target=town loss=[zero_one,auc] estimators.a=lda estimators.b=majority estimators.c=knn"
+    ran = project.command("action=assess data.path=houses.csv output=out estimators.c.k=100", words)
+    shown = " ".join(ran.out.split())
+    assert (ran.status, shown.count("the best of 2 models")) == (0, 2), ran.err + shown
+    assert "c under kfold" in shown

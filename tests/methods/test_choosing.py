@@ -157,3 +157,10 @@ def test_an_estimator_that_fails_on_real_data_is_no_candidate():
     results = ss.assess(X, y, {"broken": Broken()} | MODELS, {"m": BiasCorrectedCV()})
     assert ss.selection(results).estimate == pick(BiasCorrectedCV()).estimate
     assert ss.incidents(results)["message"].tolist() == ["no candidate: no licence"]
+
+
+def test_two_groups_give_an_interval_on_one_degree_of_freedom():
+    got, plain = (pick(kind(2, unit="group"), groups=ROWS % 2) for kind in (BiasCorrectedCV, KFold))
+    assert got.upper - got.estimate == pytest.approx(stats.t.ppf(0.975, 1) * got.se.item())
+    assert got.lower >= 0
+    assert got.choice == plain.choice

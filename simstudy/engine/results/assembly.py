@@ -11,7 +11,7 @@ from simstudy.engine.results.names import Names
 from simstudy.engine.store.records import Column, Record
 from simstudy.engine.work import Status
 from simstudy.errors import InputError
-from simstudy.names import NOTES
+from simstudy.names import NOTES, TERM
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -74,6 +74,11 @@ class _Assembly:
         }
         self.variables: dict[str, _Variable] = {}
         self.labels: dict[str, dict[Any, int]] = {}
+        if TERM in request.frame.indexes and TERM not in request.grid_dims:
+            self.labels[TERM] = {label: at for at, label in enumerate(request.frame[TERM].values.tolist())}
+        #: The axes along which some values have no labels, and those whose labels vary in their order.
+        self.by_position = {TERM} & (request.frame.sizes.keys() - request.frame.indexes.keys())
+        self.reordered: set[str] = set()
         self.texts = {"": 0}
 
     def reserve(self, cell: CellSpec, part: PartSpec) -> None:
@@ -133,13 +138,21 @@ class _Assembly:
         if len(texts) > 1:
             content["text"] = "text_code", np.array(texts, dtype=object)
         for axis, labels in self.labels.items():
-            if len(labels) != self.sizes[axis]:
+            if len(labels) != self.sizes[axis] or axis in self.by_position & self.reordered:
                 raise InputError(
-                    f"The dimension {axis!r} has coordinates in some returned arrays but not in others."
+                    f"The dimension {axis!r} has coordinates in some arrays but not in others, "
+                    "which cannot be matched to them. Give names to all."
                 )
-            content[axis] = axis, list(labels)
+            mixed = len({isinstance(label, str) for label in labels}) > 1
+            content[axis] = axis, list(map(str, labels)) if mixed else list(labels)
         content["replicate"] = pd.RangeIndex(self.request.replicates, name="replicate")
-        return self.request.frame.assign(content)
+        frame = self.request.frame
+        if TERM in frame.dims and TERM not in self.request.grid_dims:
+            frame = frame.drop_vars(TERM, errors="ignore")
+            frame = (
+                frame.pad({TERM: (0, self.sizes[TERM] - frame.sizes[TERM])}) if TERM in frame.dims else frame
+            )
+        return frame.assign(content)
 
     def _enter_column(
         self, cell: CellSpec, part: PartSpec, column: Column, rows: Any, values: NDArray[Any]
@@ -169,7 +182,10 @@ class _Assembly:
         if column.labels and axis in column.labels:
             known = self.labels.setdefault(axis, {})
             where = [known.setdefault(label, len(known)) for label in column.labels[axis]]
+            self.reordered |= {axis} if where != list(range(size)) else set()
             size = len(known)
+        elif size:
+            self.by_position.add(axis)
         self.sizes[axis] = max(size, self.sizes.get(axis, 0))
         return where
 

@@ -3,7 +3,7 @@
 from simstudy.engine.identity.request import PartSpec, Request
 from simstudy.engine.store.records import Column
 from simstudy.errors import InputError
-from simstudy.names import NOTES, OF_THE_ENGINE
+from simstudy.names import NOTES, OF_THE_ENGINE, TERM
 
 
 class Names:
@@ -11,6 +11,7 @@ class Names:
         prefixes = {part.prefix for _, part in request.parts()}
         notes = {prefix + note for prefix in prefixes for note in NOTES}
         self._taken = {*OF_THE_ENGINE, *notes, *map(str, request.frame.variables)}
+        self._taken -= {TERM} - set(request.grid_dims)
         self._prefixes = {name: part.prefix for _, part in request.parts() for name in part.always}
         self._axes: dict[str, tuple[str, ...]] = {}
         self._passed: set[tuple[str, str, tuple[str, ...]]] = set()
@@ -21,7 +22,7 @@ class Names:
             return
         if axes and self._axes.setdefault(name, axes) != axes:
             raise InputError(f"{name!r} has the dimensions {axes} here and {self._axes[name]} elsewhere.")
-        clashes = self._taken & {name, *axes} - set(part.axes.get(name, ()))
+        clashes = self._taken & ({name, *axes} - set(part.axes.get(name, ())) | {TERM} & {*axes})
         if self._prefixes.setdefault(name, part.prefix) != part.prefix:
             clashes.add(name)
         clashes |= self._prefixes.keys() & set().union(*self._axes.values())

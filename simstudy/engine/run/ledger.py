@@ -101,4 +101,6 @@ def describe_failure(request: Request, cell: CellSpec, part: PartSpec, record: R
         else f".replay({number}, {replicate})"
     )
     where = place(part.label, request.name(cell), replicate)
-    return f"The first failure ({where}):\n  {text}\nFor its traceback: {replay}"
+    # An assessment has no job to replay.
+    hint = "" if "read" in request.frame.attrs else f"\nFor its traceback: {replay}"
+    return f"The first failure ({where}):\n  {text}{hint}"

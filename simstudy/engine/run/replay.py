@@ -11,6 +11,7 @@ from simstudy.core.result import Result
 from simstudy.engine.grid import locate
 from simstudy.engine.run.blocks import Rekeys
 from simstudy.engine.run.isolation import isolated
+from simstudy.engine.run.stacking import Labelled
 from simstudy.engine.run.workload import Workload
 from simstudy.engine.work import Cell, Values
 from simstudy.errors import NotApplicable, SettingError
@@ -65,7 +66,9 @@ def _replay(cell: Cell, replicate: int, rekeys: Rekeys) -> dict[str, Values]:
             if isinstance(values, Result):
                 texts = dict.fromkeys(reason.text for reason in values.incidents.reasons.values())
                 values = {**values.values, "message": "; ".join(texts)}
-            outcomes[part.label] = values
+            outcomes[part.label] = {
+                name: x.public() if isinstance(x, Labelled) else x for name, x in values.items()
+            }
         except NotApplicable as reason:
             outcomes[part.label] = {"message": str(reason)}
         except Exception as error:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -28,6 +29,25 @@ class Failure(NamedTuple):
         if isinstance(error, NotApplicable):
             return cls(Status.NOT_APPLICABLE, str(error))
         return cls(Status.FAILED, text_of(error), isinstance(error, MemoryError | OSError | ImportError))
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """An array with named axes. It is much quicker to make than a DataArray."""
+
+    values: NDArray[Any]
+    dims: tuple[str, ...]
+    #: Along those axes that have any.
+    labels: dict[str, list[Any]]
+
+    @classmethod
+    def of(cls, name: str, values: NDArray[Any], axes: Mapping[str, NDArray[Any] | None]) -> "Labelled":
+        return cls(values, tuple(axes), {axis: _labels(name, x) for axis, x in axes.items() if x is not None})
+
+    def public(self) -> Any:
+        import xarray as xr
+
+        return xr.DataArray(self.values, self.labels, self.dims)
 
 
 def text_of(error: BaseException) -> str:
@@ -103,12 +123,14 @@ def _read(record: Record, row: int, part: Part, width: int | None, outcome: Any)
 
 
 def _single(part: Part, width: int | None, name: str, value: Any) -> Column:
-    column = _column(part, width, name, np.asarray(value)[np.newaxis])
-    if not hasattr(value, "dims"):
-        return column
-    axes = tuple(map(str, value.dims[width is not None :]))
-    labels = {axis: _labels(name, value[axis].values) for axis in axes if axis in value.coords}
-    return column._replace(axes=axes, labels=labels)
+    if hasattr(value, "coords"):
+        axes = {str(dim): value[dim].values if dim in value.coords else None for dim in value.dims}
+        value = Labelled.of(name, value.values, axes)
+    if not isinstance(value, Labelled):
+        return _column(part, width, name, np.asarray(value)[np.newaxis])
+    own = value.dims[width is not None :]
+    labels = {axis: value.labels[axis] for axis in own if axis in value.labels}
+    return _column(part, width, name, value.values[np.newaxis])._replace(axes=own, labels=labels)
 
 
 def _labels(name: str, values: NDArray[Any]) -> list[Any]:

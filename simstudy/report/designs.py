@@ -40,10 +40,12 @@ def design_plot(estimates: Any, series: str = "procedure", reference: Any = None
             numeric = data[name].dtype.kind in "iuf"
             codes, labels = pd.factorize(data[name].values, sort=numeric)
             spots = data[name].astype(float) if numeric else data[name].copy(data=codes.astype(float))
-            for part, label, look in layout.series(data, series if series in data.dims else None, theme):
+            lines = list(layout.series(data, series if series in data.dims else None, theme))
+            for number, (part, label, look) in enumerate(lines):
+                aside = 0 if numeric else 0.6 * ((number + 0.5) / len(lines) - 0.5)
                 points = pd.DataFrame(
                     {key: cells.spread(each, part["value"].sizes).ravel() for key, each in
-                     {"x": spots, "value": part["value"], "square": part["mcse"] ** 2}.items()}
+                     {"x": spots + aside, "value": part["value"], "square": part["mcse"] ** 2}.items()}
                 ).dropna()  # fmt: skip
                 _draw(ax, points, label, look, numeric, grouped=numeric and len(labels) > _GROUPS)
             if numeric:

@@ -101,6 +101,12 @@ class Facets:
             ax.set_title((",\n" if crowded else ", ").join(settings))
             yield ax, part
 
+    def make_room(self, labels: Sequence[Any]) -> None:
+        """For many categories along the horizontal axis, whose slanted names must not squeeze the panels."""
+        if len(labels) > 8:
+            longest = max(len(self.theme.label(label)) for label in labels)
+            self.figure.set_size_inches(PAGE, self.figure.get_figheight() + 0.035 * longest)
+
     def finish(self, xlabel: str, ylabel: str, title: str | None = None) -> Figure:
         for index, ax in enumerate(self.axes):
             if index + self.columns >= len(self.axes):

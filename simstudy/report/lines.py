@@ -117,6 +117,8 @@ def plot(
     numeric = data[x].dtype.kind in "iuf"
     with styled(keys | dict(names or {})) as theme:
         facets = layout.Facets(data, drawn, theme, ax, facet, sharex=True, sharey=sharey)
+        if ax is None and not numeric:
+            facets.make_room(data[x].values.tolist())
         for panel, part in facets:
             marks = _points(panel, part, x, series, theme, numeric if connect is None else connect)
             if numeric and not curves and part[x].size <= 8:

@@ -116,6 +116,7 @@ def method_against_method(results: xr.Dataset, variable: str = "estimate", dim: 
             x, y = points[column, :MOST_MARKS], points[row + 1, :MOST_MARKS]
             opacity = np.clip(150 / len(x), 0.25, 0.8)
             ax.plot(x, y, "o", color=COLOURS[0], ms=2, mew=0, alpha=opacity)
+            ax.update_datalim(np.column_stack([y, x]))  # both axes get one range
             if (finite := x[np.isfinite(x)]).size:
                 ax.axline((finite[0], finite[0]), slope=1, color=GREY, linewidth=0.7, linestyle="--")
             ax.set_xlabel(theme.label(labels[column]) if row == side - 1 else "")

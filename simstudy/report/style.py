@@ -80,9 +80,13 @@ class Theme:
             ramp = mpl.colormaps["viridis"]
             shades = [ramp(0.85 * index / max(len(labels) - 1, 1)) for index in range(len(labels))]
             return [{"color": shade, "marker": MARKERS[i % len(MARKERS)]} for i, shade in enumerate(shades)]
-        for label in sorted(labels, key=lambda label: _habit(label) is None):
-            if label not in self.slots:
-                self.slots[label] = self._free_slot(label, labels)
+        placed: list[str] = []
+        for label in sorted(labels, key=lambda label: (_habit(label) is None, label not in self.slots)):
+            earlier = {self.slots[other] for other in placed}
+            if (wish := self.slots.get(label, _habit(label))) is None or wish in earlier:
+                wish = self._free_slot(label, labels)
+            self.slots[label] = wish
+            placed.append(label)
         slots = [self.slots[label] for label in labels]
         return [
             {"color": COLOURS[slot % len(COLOURS)], "marker": MARKERS[slot % len(MARKERS)]} for slot in slots

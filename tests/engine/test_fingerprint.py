@@ -20,6 +20,7 @@ from sklearn.tree import DecisionTreeRegressor
 import simstudy as ss
 from simstudy.core.estimator import Estimator
 from simstudy.engine.identity.fingerprint import Fingerprinter
+from simstudy.engine.identity.origin import is_users
 
 MODEL = """
 import functools
@@ -276,3 +277,12 @@ def test_a_table_is_stored_as_its_shape_and_digest(tmp_path, size):
             assert f'"shape": [{size}' in results.attrs["config"]
             stored = b"".join(file.read_bytes() for file in tmp_path.rglob("*.*") if file.is_file())
             assert not re.search(b"patient-|71234567", stored)
+
+
+def test_what_pip_installed_in_any_folder_is_a_library(tmp_path, monkeypatch):
+    (tmp_path / "targeted-1.dist-info").mkdir()
+    (tmp_path / "targeted-1.dist-info" / "RECORD").write_text("targeted.py,sha256=0,0\n")
+    for name in ("targeted", "beside_it"):
+        (tmp_path / f"{name}.py").touch()
+    monkeypatch.syspath_prepend(tmp_path)
+    assert (is_users("targeted"), is_users("beside_it")) == (False, True)

@@ -3,6 +3,7 @@
 import functools
 import importlib.machinery
 import importlib.util
+import re
 import site
 import sys
 import sysconfig
@@ -45,4 +46,12 @@ def _is_installed(file: str) -> bool:
         or file.endswith(tuple(importlib.machinery.EXTENSION_SUFFIXES))
         or not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
         or any(path.is_relative_to(Path(home).resolve()) for home in homes)
+        or any(path.relative_to(folder).parts[0] in _put_by_pip(folder) for folder in path.parents)
     )
+
+
+@functools.cache
+def _put_by_pip(folder: Path) -> frozenset[str]:
+    """What `pip install --target` put in a folder, as is usual on clusters."""
+    records = (each.read_text(errors="replace") for each in folder.glob("*.dist-info/RECORD"))
+    return frozenset(re.split("[/,]", line)[0] for record in records for line in record.splitlines())

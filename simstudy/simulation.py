@@ -79,6 +79,7 @@ class Simulation(Job):
             self._generate.check(self._for_function(settings))
             for call in (*self._analyse.values(), *filter(None, [self._true])):
                 call.check(self._for_other(call, settings))
+        self._truth = None if truth is None else self._truths()
 
     def cells(self, seed: int | str) -> list[Cell]:
         function, fixed = self.function, {}
@@ -112,7 +113,7 @@ class Simulation(Job):
         config = self._config | {"replicates": self.replicates, "seed": self.seed, "level": self.level}
         attrs = {"name": _name(self.function), "config": json.dumps(describe(config, rows=False))}
         frame = xr.Dataset(coords=coordinates, attrs=attrs | self._about_level() | self.layout.attributes())
-        return frame if self.truth is None else frame.assign(truth=self._truths())
+        return frame if self._truth is None else frame.assign(truth=self._truth)
 
     def check_attrs(self, attrs: Mapping[str, Any]) -> None:
         about = self._about_level()

@@ -52,19 +52,21 @@ def estimand(linear: xr.Dataset, logistic: xr.Dataset, page: Page) -> None:
     bias = 2 * mean(full.estimate - full.Err_T) * n
     page.claim(
         "For large n, AIC estimates 2n times the expected log loss",
-        equal(bias.sel(n=largest), tolerance=4),
+        equal(bias.sel(n=largest), tolerance=3),
         source="Aslett",
-        note="The number is AIC's bias for a normal linear model with 9 parameters, at the largest n. The "
-        "tolerance is under a quarter of the penalty, 18; the training loss is too noisy to resolve much "
-        "less.",
+        note="The number is AIC's bias for a normal linear model with 9 parameters, at the largest n. Half "
+        "its charge would be 9 too low, and BIC's charge 35 too high at n = 360.",
     )
-    page.claim("At small n, AIC is too low", less(bias.sel(n=n.min().item())))
+    page.claim(
+        "At small n, AIC is below 2n times the expected log loss of a linear model",
+        less(bias.sel(n=n.min().item())),
+    )
     aic, loo = (pick(logistic, procedure=name).estimate for name in ("aic", "loo"))
     distance = mean(2 * n * abs(aic - loo))
     page.claim(
         "AIC approaches 2n times the leave-one-out log loss, in each data set",
         decreasing(distance, "n") & less(distance.sel(n=largest), 0.5),
-        source="Stone",
+        source="Aslett; Stone",
         note="For a logistic regression, their mean distance falls with n, to under a quarter of one "
         "parameter's charge.",
     )
@@ -106,18 +108,22 @@ def identification(results: xr.Dataset, page: Page) -> None:
     limit = INDEPENDENT.copy(data=[limiting_chance(larger) for larger in picks])
     consistent = correct.sel(procedure=["bic", "mdl"])
     page.claim(
-        "BIC and MDL find the true model ever more often as n grows",
+        "If a candidate is true, BIC and MDL find it ever more often as n grows",
         increasing(consistent, "n") & greater(consistent.sel(n=largest), 0.9),
-        source="Aslett, for BIC",
         note="Their share must rise at every step, and pass 90%.",
     )
     page.claim(
-        "AIC does not: its chance of the true model levels off at 0.843, 0.787 and 0.735 with 1, 2 and 5 "
-        "larger rivals",
-        equal(aic, limit, tolerance=0.05),
+        "Even for large n, AIC does not settle on the true model",
+        less(aic, 0.9),
         source="Aslett",
-        note="The number is the share at the largest n less the exact limit. The tolerance is about the "
-        "gap between limits.",
+        note="Read as a share below 90% at the largest n, with 1, 2 or 5 larger candidates.",
+    )
+    page.claim(
+        "AIC's chance of the true model levels off at 0.843, 0.787 and 0.735 with 1, 2 and 5 larger "
+        "candidates",
+        equal(aic, limit, tolerance=0.04),
+        note="The number is the share at the largest n less the exact limit. Neighbouring limits are over "
+        "0.05 apart.",
     )
     page.figure(
         "true_model",
@@ -139,7 +145,7 @@ def identification(results: xr.Dataset, page: Page) -> None:
         names={"larger": "Larger candidates"},
     )
     page.claim(
-        "With a true candidate and large n, BIC also predicts better than AIC",
+        "With a true candidate and large n, BIC predicts better than AIC",
         less(*(mean(picks[5].regret).sel(n=largest, procedure=name) for name in ("bic", "aic"))),
     )
 
@@ -152,13 +158,15 @@ def prediction(results: xr.Dataset, page: Page) -> None:
     largest, picks = results.n.max().item(), selection(results)
     regret, size = mean(picks.regret), mean(picks.complexity)
     page.claim(
-        "For large n, AIC's choice has about the smallest loss available",
-        decreasing(regret.sel(procedure="aic"), "n") & less(regret.sel(procedure="aic", n=largest), 0.01),
+        "With no true candidate and large n, AIC's choice has about the smallest loss available",
+        decreasing(regret.sel(procedure="aic"), "n") & less(regret.sel(procedure="aic", n=largest), 0.007),
         source="Aslett",
-        note="Its regret must fall at every step, to under 0.01: a likelihood per row within 1% of the best.",
+        note="Its regret in log loss must fall at every step of n, to under 0.007. At n = 360, MDL's is "
+        "0.008 and BIC's 0.009.",
     )
     page.claim(
-        "For large n, AIC predicts better than BIC and MDL", lowest(regret.sel(n=largest), procedure="aic")
+        "With no true candidate and large n, AIC predicts better than BIC and MDL",
+        lowest(regret.sel(n=largest), procedure="aic"),
     )
     figure, (left, right) = panels(1, 2)
     plot(regret * results.n, "n", xscale="log", reference=0, ylabel=r"Regret in log loss, times $n$", ax=left)

@@ -11,6 +11,7 @@ from simstudy.report import Page, panels, plot
 # Err of best subset under squared loss, from 600 replicates of an independent simulation.
 INDEPENDENT = xr.DataArray([0.245, 0.185, 0.115, 0.121], {"complexity": [1.0, 5.0, 10.0, 20.0]})
 SAMPLES_DRAWN = 50
+ESL = "The Elements of Statistical Learning"
 
 
 def path(results: xr.Dataset, scenario: str, estimator: str) -> xr.Dataset:
@@ -19,28 +20,32 @@ def path(results: xr.Dataset, scenario: str, estimator: str) -> xr.Dataset:
 
 def report(results: xr.Dataset, page: Page) -> None:
     page.title = "Bias, variance and complexity"
+    lasso = pick(path(results, "lasso", "lasso"), loss="squared")
+    knn, subset = path(results, "neighbours", "knn"), path(results, "subsets", "subset")
     with page.section("Training and test error"):
-        training_and_test(pick(path(results, "lasso", "lasso"), loss="squared"), page)
+        training_and_test(lasso, page)
     with page.section("The decomposition"):
-        decomposition(path(results, "neighbours", "knn"), path(results, "subsets", "subset"), page)
+        decomposition(knn, subset, lasso, page)
 
 
 def training_and_test(lasso: xr.Dataset, page: Page) -> None:
     page.text("The lasso is fitted to a sparse linear signal. A smaller penalty makes it more complex.")
     training, test = mean(lasso.estimate), mean(lasso.Err_T)
     page.claim(
-        "The training error falls as complexity grows", increasing(training, "complexity"), source="ESL"
+        "The lasso's training error falls as its penalty shrinks",
+        increasing(training, "complexity"),
+        source=f"{ESL}, figure 7.1",
     )
     page.claim(
-        "The gap between test and training error widens as the fit gets harder",
+        "The gap between the lasso's test and training error widens as its penalty shrinks",
         decreasing(test - training, "complexity"),
-        source="Wong",
+        source=f"{ESL}, figure 7.1",
     )
     middle = test.isel(complexity=lasso.sizes["complexity"] // 2)
     page.claim(
-        "The test error is lower in the middle of the path than at either end",
+        "The lasso's test error is lower in the middle of its path than at either end",
         greater(test.isel(complexity=[0, -1]) - middle),
-        source="ESL",
+        source=f"{ESL}, figure 7.1",
     )
     figure, (ax,) = panels()
     plot(
@@ -67,7 +72,7 @@ def training_and_test(lasso: xr.Dataset, page: Page) -> None:
     )
 
 
-def decomposition(knn: xr.Dataset, subset: xr.Dataset, page: Page) -> None:
+def decomposition(knn: xr.Dataset, subset: xr.Dataset, lasso: xr.Dataset, page: Page) -> None:
     page.text(
         "Two noiseless classes lie in a cube of 20 uniform inputs. Nearest neighbours learn whether the "
         "first input exceeds 1/2, and best subset whether the first ten sum to over 5. Bias and variance "
@@ -75,21 +80,24 @@ def decomposition(knn: xr.Dataset, subset: xr.Dataset, page: Page) -> None:
         "replicate."
     )
     knn_squared, subset_squared = pick(knn, loss="squared"), pick(subset, loss="squared")
-    ratios = [
+    for_knn, for_subset, for_lasso = (
         mean(fits.noise_variance + fits.squared_bias + fits.variance) / mean(fits.Err_T)
-        for fits in (knn_squared, subset_squared)
-    ]
+        for fits in (knn_squared, subset_squared, lasso)
+    )
     page.claim(
         "Under squared loss, Err is noise plus squared bias plus variance",
-        equal(ratios[0], 1, tolerance=0.02) & equal(ratios[1], 1, tolerance=0.02),
-        source="Wong",
-        note="The number is the sum over Err.",
+        equal(for_knn, 1, tolerance=0.02)
+        & equal(for_subset, 1, tolerance=0.02)
+        & equal(for_lasso, 1, tolerance=0.03),
+        source=f"{ESL}, section 7.3",
+        note="The number is the sum over Err, for nearest neighbours, best subset and the lasso, which alone "
+        "has noise. Each of the three terms is over a third of Err somewhere.",
     )
     page.claim(
         "More neighbours raise the squared bias and lower the variance",
         increasing(mean(knn_squared.squared_bias), "complexity")
         & decreasing(mean(knn_squared.variance), "complexity"),
-        source="ESL",
+        source=f"{ESL}, section 7.3",
     )
     variance = mean(subset_squared.variance)
     page.claim(
@@ -98,14 +106,14 @@ def decomposition(knn: xr.Dataset, subset: xr.Dataset, page: Page) -> None:
         source="A common belief",
     )
     page.claim(
-        "Its variance is larger at size 5, where the choice of inputs is in doubt, than with all 20",
+        "Best subset varies more at size 5, where the choice of inputs is in doubt, than with all 20 inputs",
         greater(variance.sel(complexity=5), variance.sel(complexity=20)),
     )
     change = mean(knn.Err_T).sel(complexity=21) - mean(knn.Err_T).sel(complexity=7)
     page.claim(
         "From 7 to 21 neighbours the squared error rises while the 0-1 error falls",
         greater(change.sel(loss="squared")) & less(change.sel(loss="zero_one")),
-        source="ESL",
+        source=f"{ESL}, figure 7.3",
         note="Bias costs nothing under 0-1 loss while the fit stays on the right side of 1/2.",
     )
     figure, axes = panels(2, 2, height=2.0, sharey=True)
@@ -140,7 +148,7 @@ def decomposition(knn: xr.Dataset, subset: xr.Dataset, page: Page) -> None:
 
     errors = pick(subset_squared, complexity=INDEPENDENT.complexity.values).Err_T
     page.claim(
-        "Err of best subset agrees with an independent simulation",
+        "Err of best subset at sizes 1, 5, 10 and 20 agrees with an independent simulation",
         equal(mean(errors), INDEPENDENT, tolerance=0.005),
         note="The tolerance is less than the gap between sizes 10 and 20.",
     )

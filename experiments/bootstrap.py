@@ -61,26 +61,33 @@ def report(results: "xr.Dataset", page: "Page") -> None:
 def without_signal(results: "xr.Dataset", page: "Page") -> None:
     import xarray as xr
 
-    from simstudy.analysis import equal, mean, pick
+    from simstudy.analysis import between, equal, mean, pick
     from simstudy.report import plot
 
     error = mean(pick(results.estimate, scenario="no_signal", model="rule", procedure=list(NAMES)))
     published = xr.DataArray([0.184, 0.316], {"procedure": ["naive", "b632"]})
     page.claim(
-        "For a true error of 0.5, the naive bootstrap gives 0.184 and the .632 estimate 0.316",
+        "For one nearest neighbour with a true error of 0.5, the naive bootstrap gives 0.184 and the .632 "
+        "estimate 0.316",
         equal(error.sel(procedure=["naive", "b632"]), published, tolerance=0.005),
         source="The Elements of Statistical Learning, section 7.11",
         note="The published values are limits; at n = 100 the first is 0.183.",
     )
     page.claim(
-        "The optimism correction fails just as the naive bootstrap does",
-        equal(error.sel(procedure="optimism"), 0.184, tolerance=0.005),
+        "For one nearest neighbour, the optimism bootstrap is as optimistic as the naive one",
+        equal(error.sel(procedure="optimism"), error.sel(procedure="naive"), tolerance=0.001),
         note="Every fit has no error on its own rows, so the two coincide.",
     )
     page.claim(
-        "The .632+ estimate, Err1 and cross-validation come close to 0.5",
-        equal(error.sel(procedure=["b632plus", "err1", "cv5", "loo"]), 0.5, tolerance=0.03),
-        note="The tolerance is half the SD of one CV estimate. .632+ is a little low, as it caps Err1.",
+        "For one nearest neighbour without signal, the out-of-bag bootstrap (Err1) and cross-validation give "
+        "the true 0.5",
+        equal(error.sel(procedure=["err1", "cv5", "loo"]), 0.5, tolerance=0.0075),
+        note="The tolerance is half the bias of .632+.",
+    )
+    page.claim(
+        "For one nearest neighbour without signal, .632+ is below the true 0.5, but by less than 0.03",
+        between(error.sel(procedure="b632plus"), 0.47, 0.5),
+        note="It caps Err1 at the error of a rule without information.",
     )
     page.figure(
         "no_signal",
@@ -102,21 +109,24 @@ def discriminant(results: "xr.Dataset", page: "Page") -> None:
     bias, spread, miss = (measure(results, name, "Err_T") for name in ("bias", "empirical_se", "rmse"))
     reference = xr.DataArray([0.149, 0.143, 0.111, 0.135], {"procedure": ["loo", "err1", "b632", "b632plus"]})
     page.claim(
-        "The apparent error and the naive and optimism bootstraps are optimistic, and Err1 is pessimistic",
+        "For LDA on 14 rows, the apparent error and the naive and optimism bootstraps are optimistic, and "
+        "the out-of-bag bootstrap (Err1) is pessimistic",
         less(bias.sel(procedure=["apparent", "naive", "optimism"])) & greater(bias.sel(procedure="err1")),
     )
-    page.claim("The .632 estimate is closest to Err_T", lowest(miss, procedure="b632"))
     page.claim(
-        "The .632+ estimate is closer to Err_T than cross-validation is",
+        "For LDA on 14 rows, .632 has the lowest RMSE for Err_T of the eight estimates",
+        lowest(miss, procedure="b632"),
+    )
+    page.claim(
+        "For LDA on 14 rows, .632+ has a lower RMSE for Err_T than 5-fold CV and leave-one-out",
         lowest(miss.sel(procedure=["b632plus", "cv5", "loo"]), procedure="b632plus"),
         source="Efron and Tibshirani",
     )
     page.claim(
-        "The root mean squared errors agree with an independent simulation",
-        equal(miss.sel(procedure=reference.procedure.values), reference, tolerance=0.012),
-        note="The tolerance is about a tenth of these errors; the reference has its own Monte Carlo error. "
-        "Design details matter too: Err1's falls by 0.002 with 200 resamples instead of 50, and by 0.005 if "
-        "LDA is given equal priors.",
+        "For LDA on 14 rows, the RMSE of .632 is 0.111, as an independent simulation found",
+        equal(miss.sel(procedure="b632"), reference.sel(procedure="b632").item(), tolerance=0.012),
+        note="The tolerance is half the way to the 0.135 of .632+. The references for .632+, Err1 and "
+        "leave-one-out lie too close together to be told apart.",
     )
     figure, (left, right) = panels(1, 2)
     plot(bias, "procedure", reference=0, xlabel="", ylabel="Bias", ax=left)
@@ -127,7 +137,8 @@ def discriminant(results: "xr.Dataset", page: "Page") -> None:
     page.table(
         "lda",
         {"Bias": bias, "SD": spread, "RMSE": miss, "Reference RMSE": reference},
-        "Against Err_T (MCSE), beside an independent simulation.",
+        "Against Err_T (MCSE), beside an independent simulation. Details of the design matter: Err1's RMSE "
+        "falls by 0.002 with 200 resamples instead of 50, and by 0.005 if LDA is given equal priors.",
         names=NAMES,
     )
 
@@ -143,12 +154,11 @@ def of_a_statistic(results: "xr.Dataset", page: "Page") -> None:
     page.claim(
         "The bootstrap variance of a mean is right but for the factor (n - 1)/n",
         equal(n * estimated.sel(procedure="mean"), (n - 1) / n, tolerance=0.04),
-        source="Aslett gives the formula",
-        note="The number is the mean bootstrap variance over the exact 1/n. The tolerance excludes 1 at n = "
-        "20.",
+        note=f"The number is the mean bootstrap variance over the exact 1/n, at n = {n}. Without the factor "
+        "it would be 1.",
     )
     page.claim(
-        "For a median of so few values, the bootstrap variance is too large",
+        f"The bootstrap variance of a median of {n} normal values is too large",
         greater((estimated / true).sel(procedure="median"), 1),
     )
     page.table(

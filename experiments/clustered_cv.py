@@ -7,8 +7,8 @@ from simstudy.analysis import decreasing, equal, exceeds, greater, less, mean, m
 from simstudy.analysis.cells import coordinate
 from simstudy.report import Page, plot
 
-# A third of the relative standard deviation of one estimate from 25 clusters.
-TOLERANCE = 0.07
+# As a share of the gap between the two targets. The other kind of fold is about the whole gap away.
+TOLERANCE = 0.2
 NAMES = {
     "rows": "Folds of rows",
     "clusters": "Folds of clusters",
@@ -34,13 +34,16 @@ def report(results: xr.Dataset, page: Page) -> None:
         "Folds of rows are optimistic for new clusters, the more so the stronger the cluster effect",
         less((by_row / new).sel(icc=correlated), 1) & decreasing(by_row / new, "icc"),
     )
+    note = "The number is the bias, as a share of the gap between the errors on new and on seen clusters."
     page.claim(
         "Folds of clusters estimate the error on new clusters",
-        equal(by_cluster / new, 1, tolerance=TOLERANCE),
+        equal(((by_cluster - new) / (new - seen)).sel(icc=correlated), tolerance=TOLERANCE),
+        note=note,
     )
     page.claim(
         "Folds of rows estimate the error on clusters already seen",
-        equal(by_row / seen, 1, tolerance=TOLERANCE),
+        equal(((by_row - seen) / (new - seen)).sel(icc=correlated), tolerance=TOLERANCE),
+        note=f"{note} They are a little high, as a held-out row's cluster is a row short.",
     )
     page.figure(
         "targets",
@@ -70,7 +73,7 @@ def report(results: xr.Dataset, page: Page) -> None:
     with page.section("Choosing a learner, and intervals"):
         prefers_knn = mean(exceeds(*(pick(results.estimate, model=name) for name in ("ols", "knn"))))
         strongest = prefers_knn.sel(icc=results.icc.max().item())
-        coverage = measure(results, "coverage", "Err_T")
+        coverage, level = measure(results, "coverage", "Err_T"), results.attrs["level"]
         page.claim(
             "Under a strong cluster effect, only folds of rows prefer the learner that is worse on new "
             "clusters",
@@ -85,13 +88,14 @@ def report(results: xr.Dataset, page: Page) -> None:
         )
         clustered = coverage.sel(icc=correlated)
         page.claim(
-            "Intervals by cluster cover Err_T more often than those by row, but still too seldom",
+            "Intervals by cluster cover the error on new clusters more often than those by row, but still "
+            "too seldom",
             greater(clustered.sel(procedure="clusters"), clustered.sel(procedure="rows"))
-            & less(clustered.sel(procedure="clusters"), results.attrs["level"]),
+            & less(clustered.sel(procedure="clusters"), level),
             note="Like every plain CV interval, they ignore that the folds share their training rows.",
         )
         page.figure(
             "coverage",
-            plot(coverage, "icc", facet="model", reference=results.attrs["level"], ylabel="Coverage"),
-            "Coverage of the error on new clusters. The dashed line is the nominal level.",
+            plot(coverage, "icc", facet="model", reference=level, ylabel="Coverage"),
+            f"Coverage of the error on new clusters. The dashed line is the nominal {level:.0%}.",
         )

@@ -17,6 +17,7 @@ TIES = {"weak_tie": "Equally weak learners", "strong_tie": "Equally strong learn
 GAPS = {"small_gap": "Small gap", "large_gap": "Large gap"}
 # Bradley's liberal criterion: a test keeps its level if its size is at most 1.5 times the nominal one.
 LENIENCE = 1.5
+KEEPS_LEVEL = f"Read as a size of at most {LENIENCE} times the nominal one."
 
 
 def report(results: xr.Dataset, page: Page) -> None:
@@ -35,7 +36,7 @@ def report(results: xr.Dataset, page: Page) -> None:
         "about Err."
     )
     page.claim(
-        "The plain resampled t test rejects a true null several times too often",
+        "The plain resampled t test rejects a true null over three times as often as it should",
         greater(size.sel(procedure="plain_t"), 3 * nominal),
         source="Dietterich",
     )
@@ -43,34 +44,37 @@ def report(results: xr.Dataset, page: Page) -> None:
         "The corrected t test keeps its level",
         less(size.sel(procedure="corrected_t"), LENIENCE * nominal),
         source="Nadeau and Bengio",
-        note="Keeping the level means a size of at most 1.5 times the nominal one.",
+        note=KEEPS_LEVEL,
     )
     page.claim(
         "The 5x2cv tests keep their level",
         less(size.sel(procedure=["five_by_two", "five_by_two_f"]), LENIENCE * nominal),
         source="Dietterich; Alpaydin",
-        note="They assume that the two folds of a split err independently. For weak learners, much of a "
-        "difference comes from the fits, and each fold is the other's training set.",
+        note=f"{KEEPS_LEVEL} They assume that the two folds of a split err independently. For weak learners, "
+        "much of a difference comes from the fits, and each fold is the other's training set.",
     )
     page.claim(
-        "For strong learners, the 5x2cv tests stay below twice their nominal size",
+        "Between two equally strong learners, the 5x2cv tests stay below twice their nominal size",
         less(size.sel(model="strong_tie", procedure=["five_by_two", "five_by_two_f"]), 2 * nominal),
     )
     page.claim(
         "Nested CV keeps its level for the difference in Err_T",
         less(misses.sel(procedure="nested"), LENIENCE * nominal),
         source="Bates, Hastie and Tibshirani, applied to paired differences",
+        note=KEEPS_LEVEL,
     )
-    page.claim("The power of every test rises with the gap", increasing(power, "model"))
     page.claim(
-        "At the large gap, the corrected t test has more power than 5x2cv and nested CV",
+        "The power of every test rises with the gap between the learners' Err", increasing(power, "model")
+    )
+    page.claim(
+        "Between a weak and a strong learner, the corrected t test has more power than 5x2cv and nested CV",
         highest(power.sel(model="large_gap").drop_sel(procedure="plain_t"), procedure="corrected_t"),
     )
     page.figure(
         "size",
         plot(size, "procedure", series="model", reference=nominal, xlabel="", ylabel="Chance of rejection"),
         "How often each test finds a difference between learners of equal Err. The dashed line is the "
-        "nominal size.",
+        f"nominal size, {nominal:.0%}. Nested CV tests the difference in Err_T, which is not 0.",
     )
     gap = difference.value.sel(model=power.value.model).reset_coords(drop=True)
     page.figure(

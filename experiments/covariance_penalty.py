@@ -30,6 +30,8 @@ NAMES = {
     "group_lasso": "Group lasso",
     "subset": "Best subset",
 }
+# A count of degrees of freedom that is off by one fails.
+HALF_A_COEFFICIENT = 0.5
 
 
 @dataclass
@@ -118,20 +120,20 @@ def theorem(results: "xr.Dataset", page: "Page") -> None:
     share = penalty / optimism
     page.claim(
         "The expected optimism is (2/n) Σ cov(λ, y) under squared, 0-1 and log loss",
-        equal(share.sel(procedure="theorem"), 1, tolerance=0.1),
+        equal(share.sel(procedure="theorem"), 1, tolerance=0.05),
         source="Aslett, after Efron",
-        note="The number is their ratio. The tolerance is a tenth of the optimism, or about one "
-        "coefficient's.",
+        note="The number is their ratio. For what leave-one-out adds to the apparent error it is 1.11.",
     )
     page.claim(
-        "Here the parametric bootstrap recovers the optimism to within 15%",
-        equal(share.sel(procedure="bootstrap"), 1, tolerance=0.15),
+        "For a penalised logistic regression, the parametric bootstrap recovers the optimism to within 10%",
+        equal(share.sel(procedure="bootstrap"), 1, tolerance=0.1),
         note="It simulates from a model that contains the truth. From a wrong one it can be biased.",
     )
     usable = pick(fits, procedure=["bootstrap", "cv10", "loo"])
     in_sample, new_inputs = rmse(usable.estimate, usable.Err_in), rmse(usable.estimate, usable.Err_T)
     page.claim(
-        "The bootstrap penalty has a lower RMSE than cross-validation, against Err_in and against Err_T",
+        "For a penalised logistic regression, a covariance penalty from the parametric bootstrap has a lower "
+        "RMSE than cross-validation, against Err_in and against Err_T",
         lowest(in_sample, procedure="bootstrap") & lowest(new_inputs, procedure="bootstrap"),
         source="Efron",
     )
@@ -190,19 +192,24 @@ def degrees_of_freedom(results: "xr.Dataset", page: "Page") -> None:
         )
     page.claim(
         "The lasso's df is the expected number of non-zero coefficients",
-        equal(excess.sel(estimator="lasso"), tolerance=0.5),
+        equal(excess.sel(estimator="lasso"), tolerance=HALF_A_COEFFICIENT),
+        note="The number is the true df less that count, both with the intercept.",
     )
     page.claim(
         "The group lasso's df is the expected divergence of its fit",
-        equal(excess.sel(estimator="group_lasso"), tolerance=0.5),
+        equal(excess.sel(estimator="group_lasso"), tolerance=HALF_A_COEFFICIENT),
+        note="The number is the true df less the divergence.",
     )
     page.claim(
         "A linear model with d coefficients has optimism 2d σ²/n, also as the best subset of its size",
-        equal(excess.sel(estimator="subset"), tolerance=0.5),
-        source="Wong, who sets no condition on how the inputs were chosen",
-        note="The number is the true df less d.",
+        equal(excess.sel(estimator="subset"), tolerance=HALF_A_COEFFICIENT),
+        source="A common use of the formula",
+        note="The number is the true df less d. Wong gives the formula for d predictors, and says nothing "
+        "of a search.",
     )
-    page.claim("A searched subset has more df than coefficients", greater(excess.sel(estimator="subset")))
+    page.claim(
+        "The best subset of a size has more df than coefficients", greater(excess.sel(estimator="subset"))
+    )
     first_cell = {str(dim): 0 for dim in true.dims if dim != "model"}
     charged = counted.isel(**first_cell).value.reset_coords(drop=True)
     page.figure(
@@ -238,6 +245,7 @@ def best_of_many(results: "xr.Dataset", page: "Page") -> None:
     page.claim(
         f"The best one of {p} useless orthogonal inputs costs {exact:.2f} df, the expected maximum of {p} "
         "χ² variables",
-        equal(mean(best.df) - 1, exact, tolerance=0.15),
-        note="The intercept is left out. An independent simulation with 10 inputs gave 3.81.",
+        equal(mean(best.df) - 1, exact, tolerance=0.05),
+        note="The intercept is left out. An independent simulation with 10 inputs gave 3.81. One input more "
+        "or fewer would move it by about 0.15.",
     )

@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from simstudy.report import Page
 
 SURE = 0.98
-# Below this correlation, CV explains about 1% of the variance of Err_T at most.
-UNRELATED = 0.12
+# Below this correlation, CV explains under 1% of the variance of Err_T. For a sparse lasso it is 0.6.
+UNRELATED = 0.1
 
 
 @dataclass
@@ -78,8 +78,8 @@ def ranking(results: "xr.Dataset", page: "Page") -> None:
     page.claim(
         "CV identifies the better of any two models consistently",
         greater(at_largest, SURE),
-        source="Aslett, who gives Wager's result without its conditions",
-        note="Read as a chance above 98% at the largest n.",
+        source="Aslett, read as a general rule",
+        note="He gives Wager's result without its conditions. Read as a chance above 98% at the largest n.",
     )
     page.claim(
         "Between two true models of fixed size, CV keeps picking the worse one more than a tenth of the time",
@@ -109,16 +109,17 @@ def assessing(results: "xr.Dataset", page: "Page") -> None:
         "CV is a biased estimate of the generalisation error",
         greater(bias.sel(n=smallest, model="wide")),
         source="Aslett, citing Wager",
-        note="Tested for the wide model at the smallest n. The folds train on fewer rows; Wager's point is "
-        "another.",
+        note="Tested for the wide model at the smallest n. The bias comes from training on fewer rows. "
+        "Wager's own result is about noise, not bias.",
     )
     page.claim(
-        "Bias explains less than a tenth of the mean squared distance from CV to Err_T",
+        "For least squares, bias explains less than a tenth of the mean squared distance from CV to Err_T",
         equal(bias / miss, tolerance=0.1**0.5),
         note="The number is the bias divided by the root mean squared error.",
     )
     page.claim(
-        "CV says next to nothing about Err_T, and its noise outgrows the variation of Err_T",
+        "For least squares, CV says next to nothing about Err_T, and its noise outgrows the variation of "
+        "Err_T",
         equal(related, tolerance=UNRELATED) & increasing(miss / spread, "n"),
         source="Wager",
         note="Their correlation is near 0, and the root mean squared error rises in units of the SD of "

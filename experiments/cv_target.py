@@ -93,13 +93,14 @@ def report(results: xr.Dataset, page: Page) -> None:
         page.claim(
             "For least squares, CV is closer to Err than to Err_T",
             less(closeness(pick(ols, procedure=["cv5", "cv10", "loo"])), 1),
-            source="Aslett, after Bates, Hastie and Tibshirani",
+            source="Aslett, after Bates, Hastie and Tibshirani; Wong",
             note="The number is the RMSE for Err over that for Err_T, with 5 folds or more.",
         )
         page.claim(
             "For least squares, CV is uncorrelated with Err_T at every K",
             equal(related(ols), 0, tolerance=NEGLIGIBLE),
-            note="A correlation below 0.1 explains less than 1% of the variance.",
+            note="A correlation below 0.1 explains less than 1% of the variance. For the best single input "
+            "it is -0.6, and for the logistic lasso 0.6.",
         )
         page.table(
             "least_squares",
@@ -125,7 +126,7 @@ def report(results: xr.Dataset, page: Page) -> None:
             f"Figure 7.14 of {ESL}: error curves of 100 training sets, and how far CV lies from each target.",
         )
         page.claim(
-            "For small and for large subsets, CV is negatively correlated with Err_T",
+            "For best subsets that are small or large, CV is negatively correlated with Err_T",
             less(related(subsets).sel(complexity=[1, 5, 20])),
             source=f"{ESL}, figure 7.15",
             note="At sizes 1, 5 and 20. Near the true size, 10, the correlation is slightly positive.",
@@ -153,11 +154,11 @@ def report(results: xr.Dataset, page: Page) -> None:
         page.claim(
             "Whatever the learner, CV is closer to Err than to Err_T",
             less(closeness(sparse), 1),
-            source="Aslett, read as a general rule",
+            source="Aslett and Wong, read as a general rule",
             note="Tested on the logistic lasso. Bates, Hastie and Tibshirani prove it for least squares.",
         )
         page.claim(
-            "For the logistic lasso, CV does track Err_T",
+            "For the logistic lasso, CV is positively correlated with Err_T",
             greater(related(sparse), NEGLIGIBLE),
             note="Whether a training set reveals the four true inputs decides both CV and Err_T.",
         )

@@ -9,6 +9,7 @@ from simstudy.analysis import equal, greater, less, measure, pick
 from simstudy.report import Page, panels, plot
 
 # In % of the true error: half the standard deviation of one CV estimate on 200 independent rows.
+# Wherever one scheme is claimed to be within it, a scheme or setting that misleads is off by over 10%.
 TOLERANCE = 5
 METHODS = {"cv10": "Shuffled", "blocked": "Blocked", "gapped": "Blocked, with gaps", "rolling": "Rolling"}
 IN_TIME = {
@@ -38,6 +39,8 @@ def report(results: xr.Dataset, page: Page) -> None:
         less(bias.sel(scenario=["far_future", "drift"], procedure="cv10"), -TOLERANCE)
         & greater(sorted_rows.sel(procedure="blocked"), TOLERANCE),
         source="Aslett",
+        note="The number is a bias in % of the true error: of shuffled folds under autocorrelation and "
+        "drift, and of folds in order on sorted rows.",
     )
     figure, axes = panels(1, 2, width_ratios=[4, 1])
     for ax, names, label in zip(axes, (IN_TIME, SORTED), ("Bias, % of true error", ""), strict=True):
@@ -62,18 +65,21 @@ def report(results: xr.Dataset, page: Page) -> None:
             source="A common reading of Aslett's warning",
         )
         page.claim(
-            "For an autoregression with enough lags, whose errors are uncorrelated, plain K-fold CV is valid",
+            "For an autoregression with enough lags, whose errors are uncorrelated, shuffled K-fold CV is "
+            "within 5% of the true error",
             equal(autoregression.sel(procedure="cv10"), tolerance=TOLERANCE),
             source="Bergmeir, Hyndman and Koo",
         )
         page.claim(
-            "With autocorrelated errors, blocks with gaps estimate the error in the far future",
-            equal(far_future.sel(procedure="gapped"), tolerance=TOLERANCE),
-            note="Inputs and noise have a correlation of 0.8 from one row to the next.",
+            "With autocorrelated errors, blocks with or without gaps are within 5% of the error in the far "
+            "future",
+            equal(far_future.sel(procedure=["blocked", "gapped"]), tolerance=TOLERANCE),
+            note="Inputs and noise have a correlation of 0.8 from one row to the next. Shuffled folds are "
+            "21% too low.",
         )
         page.claim(
-            "The rolling origin estimates the error at the next row instead, for which blocks are "
-            "pessimistic",
+            "With autocorrelated errors, the rolling origin estimates the error at the next row and not that "
+            "in the far future, while blocks are pessimistic for the next row",
             equal(next_row.sel(procedure="rolling"), tolerance=TOLERANCE)
             & less(far_future.sel(procedure="rolling"), -TOLERANCE)
             & greater(next_row.sel(procedure=["blocked", "gapped"]), TOLERANCE),
@@ -89,9 +95,12 @@ def report(results: xr.Dataset, page: Page) -> None:
 
     with page.section("Drift"):
         folds = drift.drop_sel(procedure="rolling")
-        page.claim("Under drift, blocks and gaps do not cure the optimism", less(folds, -TOLERANCE))
         page.claim(
-            "The rolling origin removes over half of that optimism",
+            "Under drift, K-fold CV is over 5% too low, whether shuffled, in blocks or with gaps",
+            less(folds, -TOLERANCE),
+        )
+        page.claim(
+            "Under drift, the rolling origin has less than half the bias of K-fold CV",
             equal(drift.sel(procedure="rolling") / folds, tolerance=0.5),
             note="The number is the ratio of the biases. Some remains, as earlier origins have drifted less.",
         )

@@ -2,12 +2,14 @@
 
 import xarray as xr
 
-from simstudy.analysis import equal, expected_error, greater, increasing, less, mean, pick, setting
+from simstudy.analysis import between, equal, expected_error, greater, increasing, less, mean, pick, setting
 from simstudy.report import Page, panels, plot
 from simstudy.report.layout import legend
 
 # Relative. Errors within 2% are taken as the same; an estimate of sigma^2 from few residuals needs more room.
 SAME, UNBIASED = 0.02, 0.03
+# Relative, once the noise of that estimate has cancelled. GCV is up to 1.6% too low.
+EXACT = 0.001
 
 
 def report(results: xr.Dataset, page: Page) -> None:
@@ -27,10 +29,10 @@ def report(results: xr.Dataset, page: Page) -> None:
         page.claim(
             "Err_in averages σ²(1 + d/n), and Err_T averages Err = σ²(1 + 1/n)(n - 2)/(n - d - 1)",
             equal(err_in / exact_in, 1, tolerance=SAME) & equal(err_t / err, 1, tolerance=SAME),
-            note="The number is the simulated mean over the exact one.",
+            note="The number is the simulated mean over the exact one. The two formulas differ by up to 62%.",
         )
         page.claim(
-            "The error at new inputs exceeds Err_in, the more so as d grows",
+            "For least squares, the error at new inputs exceeds Err_in, the more so as d grows",
             greater(gap) & increasing(gap, "p"),
         )
         large = gap.sel(n=n.max().item())
@@ -41,13 +43,15 @@ def report(results: xr.Dataset, page: Page) -> None:
             note="Read as within 2% on average at the largest n, for every d. The number is the relative "
             "gap.",
         )
+        smallest = n.min().item()
+        few, many = (p.values[held.sel(n=smallest)] for held in (share < 0.1, share > 0.3))
         page.claim(
-            "Err_in is close to Err_T if d/n is small",
-            equal(large.sel(p=p.values[share.sel(n=n.max()) < 0.1]), tolerance=SAME),
-            note="At the largest n, with d/n below 0.1. The relative gap is about (d/n)²/(1 - (d/n)²).",
+            f"At n = {smallest}, Err_in is within 2% of Err_T if d/n is below 0.1, and over 10% off if d/n "
+            "is above 0.3",
+            equal(gap.sel(n=smallest, p=few), tolerance=SAME) & greater(gap.sel(n=smallest, p=many), 0.1),
+            note="The relative gap is about (d/n)²/(1 - (d/n)²), so n must be large beside d.",
         )
         figure, (left, right) = panels(1, 2)
-        smallest = n.min().item()
         errors = {r"$\mathrm{Err}_T$": err_t, r"$\mathrm{Err}_\mathrm{in}$": err_in}
         exact = {r"$\mathrm{Err}$, exact": err, r"$\sigma^2(1 + d/n)$": exact_in}
         plot(
@@ -77,19 +81,30 @@ def report(results: xr.Dataset, page: Page) -> None:
         )
 
     with page.section("Estimates of each"):
+        cp_ratio = estimate.sel(procedure="cp") / exact_in
         page.claim(
             "Cp is unbiased for the expected Err_in",
-            equal(estimate.sel(procedure="cp") / exact_in, 1, tolerance=UNBIASED),
-            source="Aslett; Wong",
+            equal(cp_ratio, 1, tolerance=UNBIASED),
+            source="Aslett",
+            note="The number is their ratio. With half the penalty, Cp would be up to 38% too low.",
         )
         page.claim(
             "With d/n above 0.3, Cp underestimates Err by more than 5%",
-            less(bias.sel(procedure="cp", n=smallest, p=p.values[share.sel(n=smallest) > 0.3]), -0.05),
+            less(bias.sel(procedure="cp", n=smallest, p=many), -0.05),
         )
+        # All three are multiples of the residual sum of squares, so dividing by Cp's ratio cancels its noise.
+        steady_bias = estimate / cp_ratio / err - 1
         page.claim(
             "Random-X Cp is unbiased for Err",
-            equal(bias.sel(procedure="random_x_cp"), tolerance=UNBIASED),
+            equal(bias.sel(procedure="random_x_cp"), tolerance=UNBIASED)
+            & equal(steady_bias.sel(procedure="random_x_cp"), tolerance=EXACT),
             source="Rosset and Tibshirani",
+            note="The number is the relative bias. With Cp as a control variate it must also be within 0.1%.",
+        )
+        page.claim(
+            "With d/n above 0.3, GCV underestimates Err, but by less than 2%",
+            between(steady_bias.sel(procedure="gcv", n=smallest, p=many), -SAME, -EXACT),
+            note="The number is the relative bias, with Cp as a control variate.",
         )
         page.figure(
             "bias",

@@ -19,11 +19,11 @@ from simstudy.analysis import (
 )
 from simstudy.report import Page, panels, plot
 
-# Less than half of the smallest effect of interest: holding out 20 of 100 rows raises Err by 7%.
+# For the refitted model the estimate is 3% too high with 10 of 100 rows held out, and more with more.
 BIAS_TOLERANCE = 0.02
-# A variance that is 5% off moves the coverage of a 90% interval by less than one point.
+# Dividing the variance of 10 losses by 10 and not 9 would be 10% off.
 VARIANCE_TOLERANCE = 0.05
-# Two points of coverage, a fifth of the nominal share of misses.
+# Two points of coverage.
 COVERAGE_TOLERANCE = 0.02
 XLABEL = "Share of the rows held out"
 SPLIT, REFIT = "Model of the training split", "Model refitted to all rows"
@@ -47,23 +47,29 @@ def report(results: xr.Dataset, page: Page) -> None:
         )
         bias = {SPLIT: mean(estimate - split_error), REFIT: mean(estimate - results.Err_T)}
         page.claim(
-            "For the refitted model it is conservative, and more so the more rows are held out",
-            greater(bias[REFIT]) & increasing(bias[REFIT], "test_fraction"),
+            "The hold-out estimate is conservative for the model refitted to all rows",
+            greater(bias[REFIT]),
             source="Aslett",
+        )
+        page.claim(
+            "The bias of the hold-out estimate for the refitted model grows with the share of rows held out",
+            increasing(bias[REFIT], "test_fraction"),
         )
 
     with page.section("The standard error"):
         actual = rmse(estimate, split_error)
         reported = mean(results.se**2)
         page.claim(
-            "The standard error is the standard deviation of the held-out losses",
+            "The standard error of a hold-out estimate is the standard deviation of the held-out losses",
             equal(reported * tested / actual**2, 1, tolerance=VARIANCE_TOLERANCE),
             source="Aslett",
             note="The number is its mean square over the mean squared error of the estimate.",
         )
         page.claim(
-            "The standard error is that standard deviation over the root of the number of held-out rows",
+            "The standard error of a hold-out estimate is the standard deviation of the held-out losses over "
+            "the root of their number",
             equal(reported / actual**2, 1, tolerance=VARIANCE_TOLERANCE),
+            note="The number is its mean square over the mean squared error of the estimate.",
         )
         parts = {
             "Mean squared standard error": reported,
@@ -72,10 +78,11 @@ def report(results: xr.Dataset, page: Page) -> None:
         }
         total, mse = sum(parts.values()), measure(results, "mse", "Err")
         page.claim(
-            "The MSE for Err is the mean squared standard error, plus the variance of the split's true "
-            "error, plus the squared sample size bias",
+            "The hold-out estimate's MSE for Err is the mean squared standard error, plus the variance of "
+            "the split's true error, plus the squared sample size bias",
             equal(total / mse, 1, tolerance=VARIANCE_TOLERANCE),
             source="Aslett, with the corrected standard error",
+            note="The number is the sum over the MSE. After a 50/50 split each part is over a tenth of it.",
         )
         figure, (left, right) = panels(1, 2)
         plot(
@@ -114,19 +121,23 @@ def report(results: xr.Dataset, page: Page) -> None:
             REFIT: measure(results, "miscoverage", "Err_T"),
         }
         added = missed[REFIT] - missed[SPLIT]
-        page.claim(
-            "Refitting spoils the coverage of the interval after a 50/50 split",
-            greater(added.sel(test_fraction=0.5), COVERAGE_TOLERANCE),
-            source="Aslett, after Bates, Hastie and Tibshirani",
-            note="The number is the rise in the share of intervals that miss.",
+        page.text(
+            f"The intervals have the level {1 - nominal:.0%}. Those of Bates, Hastie and Tibshirani have 90%."
         )
         page.claim(
-            "After an 80/20 split it costs less than two points of coverage",
+            "Refitting to all rows can spoil the coverage of a hold-out interval",
+            greater(added.sel(test_fraction=0.5), COVERAGE_TOLERANCE),
+            source="Aslett, after Bates, Hastie and Tibshirani",
+            note="The number is the rise in the share of intervals that miss, after a 50/50 split.",
+        )
+        page.claim(
+            "After an 80/20 split, refitting costs a hold-out interval less than two points of coverage",
             less(added.sel(test_fraction=0.2), COVERAGE_TOLERANCE),
             note="The bias is then small beside the standard error.",
         )
         page.claim(
-            "Even for the split's own model the normal interval misses too often",
+            "Under squared loss, the normal hold-out interval misses even the error of the split's own model "
+            "too often",
             greater(missed[SPLIT], nominal),
             note="Squared errors are skewed, and few rows are held out.",
         )

@@ -44,19 +44,22 @@ def risk_model(results: xr.Dataset, fewest: int, page: Page) -> None:
         "The apparent AUC and calibration slope are optimistic", greater(bias.sel(procedure="apparent"))
     )
     page.claim(
-        "A split sample is pessimistic for the model fitted to all rows", less(bias.sel(procedure="holdout"))
+        "A split sample understates the AUC and calibration slope of the model fitted to all rows",
+        less(bias.sel(procedure="holdout")),
     )
     page.claim(
-        "The optimism bootstrap and cross-validation by fold remove over half of the optimism",
+        "The optimism bootstrap and cross-validation by fold have less than half the bias of the apparent "
+        "AUC and calibration slope",
         equal(bias.sel(procedure=["bootstrap", "cv5"]) / bias.sel(procedure="apparent"), tolerance=0.5),
-        note="The number is the share that remains.",
+        note="The number is the ratio of the biases.",
     )
     page.claim(
-        "With the fewest events, the bootstrap leaves some optimism in the AUC",
+        f"On {fewest} rows with 10% events, the optimism bootstrap still overstates the AUC",
         greater(bias.sel(procedure="bootstrap", loss="auc", n=fewest)),
     )
     page.claim(
-        "With the fewest events, pooling the folds' predictions is pessimistic",
+        f"On {fewest} rows with 10% events, pooling the folds' predictions understates the AUC and "
+        "calibration slope",
         less(bias.sel(procedure="pooled", n=fewest)),
     )
     page.figure(
@@ -73,7 +76,7 @@ def risk_model(results: xr.Dataset, fewest: int, page: Page) -> None:
         "The bias of each method.",
     )
     page.claim(
-        "A split sample misses the true value by more than the optimism bootstrap does",
+        "A split sample has a higher RMSE for the AUC and calibration slope than the optimism bootstrap",
         highest(miss.sel(procedure=["holdout", "bootstrap"]), procedure="holdout"),
         source="Steyerberg and others",
     )
@@ -108,7 +111,7 @@ def without_inputs(results: xr.Dataset, fewest: int, page: Page) -> None:
         equal(auc.sel(procedure="cv5"), 0.5, tolerance=0.01),
     )
     page.claim(
-        "Pooled over the folds, it is far below 0.5",
+        f"Pooled over the folds of {fewest} rows, the AUC of a constant prediction is far below its true 0.5",
         less(auc.sel(procedure=["pooled", "loo"], n=fewest), 0.4),
         note="Holding out an event lowers the predicted risk for that very event.",
     )

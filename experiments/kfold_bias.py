@@ -8,8 +8,10 @@ import xarray as xr
 from simstudy.analysis import decreasing, equal, expected_error, greater, mean, pick, setting
 from simstudy.report import Page, plot
 
-# At n = 100, about the bias of 10-fold CV and under a tenth of that of 2-fold CV.
+# Err(n) in place of Err(n - n/K) would be 13% to 59% off with two folds.
 TOLERANCE = 0.03
+# Between the exact biases of leave-one-out and 20-fold CV, which average 0.23% and 1.25% over the shipped n.
+NEARLY_UNBIASED = 0.01
 
 
 def least_squares_error(rows: Any, p: Any) -> Any:
@@ -58,10 +60,18 @@ def report(results: xr.Dataset, page: Page) -> None:
         "Mean CV estimates for every n and K, placed at the number of rows that each fit sees.",
     )
 
-    page.claim("The bias falls as K grows, down to leave-one-out", decreasing(bias, "procedure"))
+    page.claim(
+        "The bias of K-fold CV falls as K grows, and leave-one-out has the lowest",
+        decreasing(bias, "procedure"),
+        source="Aslett, for the two ends",
+    )
     page.claim("With 10 folds or fewer, CV overestimates Err(n)", greater(bias.sel(k=[2, 5, 10])))
     page.claim(
-        "Leave-one-out is nearly unbiased for Err(n)", equal(bias.sel(family="LOO"), tolerance=TOLERANCE)
+        "Leave-one-out is nearly unbiased for Err(n)",
+        equal(bias.sel(family="LOO").mean("n"), tolerance=NEARLY_UNBIASED),
+        source="Wong",
+        note="The number is the relative bias, averaged over n: one n alone is too noisy to tell "
+        "leave-one-out from 20-fold CV, which fails this tolerance.",
     )
     page.figure(
         "bias",

@@ -71,12 +71,14 @@ def report(results: xr.Dataset, page: Page) -> None:
         page.claim(
             "Leave-one-out has a higher variance than 2-fold CV",
             greater(spread.sel(procedure="loo") / spread.sel(k=[2]), 1),
-            source="Aslett; Wong",
+            source="Aslett",
             note="The number is the ratio of their standard deviations.",
         )
-        page.claim("For least squares, leave-one-out varies least", lowest(stable, procedure="loo"))
         page.claim(
-            "For the best single input and for a majority vote, leave-one-out varies most",
+            "For least squares, leave-one-out varies less than K-fold CV", lowest(stable, procedure="loo")
+        )
+        page.claim(
+            "For the best single input and for a majority vote, leave-one-out varies more than K-fold CV",
             highest(unstable, procedure="loo"),
         )
         page.table(
@@ -96,7 +98,7 @@ def report(results: xr.Dataset, page: Page) -> None:
         by_size = sd(subsets.estimate)
         ratio = by_size.sel(procedure="loo") / by_size.sel(k=[10])
         page.claim(
-            "Leave-one-out varies more than 10-fold CV for small subsets, and less for the full model",
+            "Leave-one-out varies more than 10-fold CV for small best subsets, and less for the full model",
             greater(ratio.sel(complexity=[1, 5]), 1) & less(ratio.sel(complexity=20), 1),
             note="Subsets of 1 and 5 of the 20 inputs, against all 20.",
         )
@@ -115,11 +117,12 @@ def report(results: xr.Dataset, page: Page) -> None:
             for target in ("Err", "Err_T")
         }
         page.claim(
-            "For least squares, the mean squared error falls with K, down to leave-one-out",
+            "For least squares, CV's mean squared error for Err falls with K, down to leave-one-out",
             decreasing(squares["Err"].sel(Learner=OLS), "procedure"),
         )
         page.claim(
-            "For the two unstable rules, leave-one-out has the highest mean squared error",
+            "For the best single input and for a majority vote, leave-one-out has a higher mean squared "
+            "error for Err than K-fold CV",
             highest(squares["Err"].sel(Learner=[SUBSET, VOTE]), procedure="loo"),
         )
         errors = {
@@ -149,15 +152,16 @@ def report(results: xr.Dataset, page: Page) -> None:
         page.claim(
             "With two folds, whose fits share no rows, the fold errors are uncorrelated",
             equal(related.sel(k=[2]), 0, tolerance=NEGLIGIBLE),
-            source="Aslett",
-            note="Each half is the other's test set, so independent fits still have dependent errors.",
+            source="A common belief",
+            note="Aslett says only that the two models are uncorrelated, which is true. Each half is the "
+            "other's test set, so their errors still depend on each other.",
         )
         page.claim("With two folds, the fold errors are positively correlated", greater(related.sel(k=[2])))
         page.claim(
-            "Covariance between folds falls with K for least squares, and rises for the best single input",
+            "Covariance between folds adds less variance to leave-one-out than to 2- and 5-fold CV for least "
+            "squares, and more for the best single input",
             less(between.sel(Learner=OLS, procedure="loo"), between.sel(Learner=OLS, k=[2, 5]))
             & greater(between.sel(Learner=SUBSET, procedure="loo"), between.sel(Learner=SUBSET, k=[2, 5])),
-            note="Leave-one-out against 2 and 5 folds.",
         )
         page.figure(
             "covariance",

@@ -37,21 +37,21 @@ def report(results: xr.Dataset, page: Page) -> None:
     simpler, found, cost = (
         each.sel(rule="one_se") - each.sel(rule="min") for each in (degree, correct, regret)
     )
+    page.claim("The one-SE rule picks a simpler model than the minimum of CV does, on average", less(simpler))
     page.claim(
-        "The one-SE rule picks a more parsimonious model than the minimum", less(simpler), source="Wong"
-    )
-    page.claim(
-        "With a strong signal (σ² = 0.25) it finds the true degree more often, and has less regret",
+        "With a strong signal (σ² = 0.25), the one-SE rule finds the true degree more often than the minimum "
+        "of CV does, and predicts better",
         greater(found.sel(sigma=0.5)) & less(cost.sel(sigma=0.5)),
     )
     page.claim(
-        "Its parsimony costs next to nothing in prediction",
+        "The one-SE rule's parsimony costs next to nothing in prediction",
         less(cost, 0.01),
         source="A common belief",
         note="Read as under 1% of σ² at every noise level. The number is the extra regret over σ².",
     )
     page.claim(
-        "With a weak signal (σ² = 4) it underfits: it misses the true degree more often, and has more regret",
+        "With a weak signal (σ² = 4), the one-SE rule underfits: it misses the true degree more often than "
+        "the minimum of CV does, and predicts worse",
         less(degree.sel(rule="one_se", sigma=2), TRUE_DEGREE)
         & less(found.sel(sigma=2))
         & greater(cost.sel(sigma=2)),

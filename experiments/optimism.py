@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from simstudy.analysis import concat, equal, exceeds, greater, less, mean, pick, setting
+from simstudy.analysis import concat, equal, exceeds, greater, increasing, less, mean, pick, setting
 from simstudy.report import Page, panels, plot
 
 NAMES = {
@@ -16,6 +16,8 @@ NAMES = {
     "spline": "Smoothing spline",
 }
 SMOOTHERS = {"linear": ["ols", "ridge"], "curve": ["knn", "kernel", "spline"]}
+# In degrees of freedom. A count that is off by one, as without the intercept, fails.
+TOLERANCE = 0.75
 
 
 def report(results: xr.Dataset, page: Page) -> None:
@@ -34,7 +36,7 @@ def linear_smoothers(results: xr.Dataset, page: Page) -> None:
     page.text(
         "Least squares and ridge are fitted to a linear signal, and the other three smoothers to a sine "
         "curve. Optimism is Err_in less the apparent error. It is given in units of 2 σ²/n, the charge for "
-        "one degree of freedom, and equalities must hold within one such unit."
+        "one degree of freedom."
     )
     results = results.assign(
         charge=2 * setting(results, "dgp.sigma", default=1) ** 2 / setting(results, "dgp.n")
@@ -49,23 +51,30 @@ def linear_smoothers(results: xr.Dataset, page: Page) -> None:
     trace = mean(cp.df)
     excess = optimism - trace
 
-    page.claim("The apparent error is biased down", greater(optimism), source="Aslett; Wong")
+    page.claim("The apparent error is biased down for Err_in", greater(optimism), source="Aslett; Wong")
+    page.claim(
+        "The harder least squares fits, by using more inputs, the greater its optimism",
+        increasing(optimism.sel(estimator="ols"), "complexity"),
+        source="Wong",
+    )
     page.claim(
         "For least squares with d coefficients fixed in advance, the expected optimism is 2d σ²/n",
-        equal(excess.sel(estimator="ols"), tolerance=1),
+        equal(excess.sel(estimator="ols"), tolerance=TOLERANCE),
         source="Aslett; Wong",
-        note="The number is the optimism less d. It fails after a search: see covariance_penalty.",
+        note="The number is the optimism in units of 2 σ²/n, less d. After a search the formula fails: see "
+        "covariance_penalty.",
     )
     page.claim(
-        "For ridge, nearest neighbours, Nadaraya-Watson and splines it is 2 σ² trace(M)/n",
-        equal(excess.sel(estimator=["ridge", *SMOOTHERS["curve"]]), tolerance=1),
+        "For ridge, nearest neighbours, Nadaraya-Watson and splines, the expected optimism is "
+        "2 σ² trace(M)/n",
+        equal(excess.sel(estimator=["ridge", *SMOOTHERS["curve"]]), tolerance=TOLERANCE),
         source="Aslett",
-        note="The number is the optimism less trace(M).",
+        note="The number is the optimism in units of 2 σ²/n, less trace(M).",
     )
     page.claim(
-        "Cp, with σ² estimated from the data, is unbiased for the expected Err_in",
-        equal(cp_bias, tolerance=1),
-        source="Aslett; Wong",
+        "For five linear smoothers, Cp with σ² estimated from the data is unbiased for the expected Err_in",
+        equal(cp_bias, tolerance=TOLERANCE),
+        note="The number is the bias in units of 2 σ²/n.",
     )
     figure, (left, right) = panels(1, 2)
     layout: dict[str, Any] = {
@@ -106,22 +115,28 @@ def linear_smoothers(results: xr.Dataset, page: Page) -> None:
 
 
 def exact_values(results: xr.Dataset, page: Page) -> None:
-    results = pick(results, scenario="linear")
+    large, small = (full_model(pick(results, scenario=name)) for name in ("linear", "small"))
+    page.claim(
+        "For a straight line (d = 2), the apparent error averages σ²(1 - d/n), and Err_in and Cp σ²(1 + d/n)",
+        equal(small["Simulated"], small["Exact"], tolerance=0.025),
+        note="The number is the simulated mean less the exact one, over σ². On these 20 rows, one "
+        "coefficient more or fewer would move it by 0.05.",
+    )
+    page.table("least_squares", large, "Mean errors (MCSE) over σ², with all inputs of the linear signal.")
+
+
+def full_model(results: xr.Dataset) -> dict[str, Any]:
+    """The mean errors of least squares on all inputs, in units of the noise variance."""
     n, p = setting(results, "dgp.n"), int(np.max(setting(results, "dgp.p")))
     noise = setting(results, "dgp.sigma", default=1) ** 2
     full = pick(results, model=f"ols[size={p}]")
     full = pick(full, p=p) if "p" in full.dims else full
     apparent, cp = (pick(full, procedure=name).estimate for name in ("apparent", "cp"))
     errors = {"Apparent": apparent, "Err_in": full.Err_in, "Cp": cp}
-    simulated = concat({name: mean(each / noise) for name, each in errors.items()}, "error")
-    exact = 1 + xr.DataArray([-1, 1, 1], {"error": list(errors)}) * (p + 1) / n
-    page.claim(
-        "With all p inputs, the apparent error averages σ²(1 - (p + 1)/n), and Err_in and Cp σ²(1 + (p + "
-        "1)/n)",
-        equal(simulated, exact, tolerance=2 / n),
-        note="The number is the simulated mean less the exact one.",
-    )
-    page.table("least_squares", {"Simulated": simulated, "Exact": exact}, "Mean errors (MCSE) over σ².")
+    return {
+        "Simulated": concat({name: mean(each / noise) for name, each in errors.items()}, "error"),
+        "Exact": 1 + xr.DataArray([-1, 1, 1], {"error": list(errors)}) * (p + 1) / n,
+    }
 
 
 def single_samples(results: xr.Dataset, page: Page) -> None:
@@ -129,14 +144,17 @@ def single_samples(results: xr.Dataset, page: Page) -> None:
     reversed_ = mean(exceeds(small.estimate, small.Err_T))
     page.text("A straight line (d = 2, with the intercept) is fitted to 20 rows.")
     page.claim(
-        "The training error is below Err_T",
+        "The training error is below Err_T in every sample",
         less(reversed_, 0.01),
-        source="Wong",
-        note="Read as holding in at least 99% of samples. The number is the share in which it fails.",
+        source="Wong, read literally",
+        note="He writes the inequality without an expectation. The number is the share of samples in which "
+        "it fails, for a straight line on 20 rows.",
     )
     page.claim("The training error is below Err_T on average", less(mean(small.estimate - small.Err_T)))
     page.claim(
-        "The order is reversed in 24% of samples, as an independent simulation found",
-        equal(reversed_, 0.24, tolerance=0.04),
-        note="The tolerance covers that figure's rounding and the Monte Carlo error of both.",
+        "For a straight line on 20 rows, the training error exceeds Err_T in 24% of samples, as an "
+        "independent simulation found",
+        equal(reversed_, 0.24, tolerance=0.03),
+        note="The tolerance covers that figure's rounding and the Monte Carlo error of both. Without "
+        "optimism the share would be near a half.",
     )

@@ -17,8 +17,8 @@ NAMES = {
     "mdl": "MDL",
     "cv10": "10-fold CV",
 }
-# The tolerance for a share: seven times its largest MCSE in 2,000 replicates.
-TOLERANCE = 0.08
+# For the chance of a false tone. That of a false single parameter is 0.022 more for AIC, 0.008 for BIC.
+TOLERANCE = xr.DataArray([0.02, 0.004], {"procedure": ["aic", "bic"]})
 
 
 def true_sizes(results: xr.Dataset) -> xr.DataArray:
@@ -45,32 +45,34 @@ def report(results: xr.Dataset, page: Page) -> None:
     too_small = mean(exceeds(size, picks.complexity))
 
     page.claim(
-        "In every example, BIC finds the true model more often than AIC",
+        "Among AR orders, subsets and tones, BIC finds the true model more often than AIC",
         greater(correct.sel(procedure="bic"), correct.sel(procedure="aic")),
-        source="Aslett",
         note="With estimated frequencies, the true model means the true number of tones.",
     )
-    page.claim("AIC errs by choosing too much", greater((too_large - too_small).sel(procedure="aic")))
+    page.claim(
+        "AIC picks too large a model more often than too small a one",
+        greater((too_large - too_small).sel(procedure="aic")),
+    )
     small_sample = regret.sel(scenario="regression")
     page.claim(
-        "In the regression on few rows, AICc predicts better than AIC",
+        "Among regression subsets on few rows, AICc's pick predicts better than AIC's",
         less(small_sample.sel(procedure="aicc"), small_sample.sel(procedure="aic")),
     )
     page.claim(
-        "MDL finds the true model more often than AIC",
+        "Among AR orders, subsets and tones, MDL finds the true model more often than AIC",
         greater(correct.sel(procedure="mdl") - correct.sel(procedure="aic")),
     )
     with page.section("Tones"):
         absent = setting(results, "scenarios.known_tones.dgp.amplitudes").count(0)
         n = setting(results, "scenarios.known_tones.dgp.n")
-        exact = xr.DataArray(
-            [(1 - np.exp(-2)) ** absent, (1 - 1 / n) ** absent], {"procedure": ["aic", "bic"]}
-        )
-        known = correct.sel(scenario="known_tones", procedure=["aic", "bic"])
+        chance = xr.DataArray([np.exp(-2), 1 / n], {"procedure": ["aic", "bic"]})
+        false_share = mean(picks.complexity - size) / absent
+        known = false_share.sel(scenario="known_tones", procedure=["aic", "bic"])
         page.claim(
             "Each absent tone of known frequency gets in with chance exp(-2) under AIC and 1/n under BIC",
-            equal(known, exact, tolerance=TOLERANCE),
-            note="The number is the share of true picks less the share that this implies for large n.",
+            equal(known, chance, tolerance=TOLERANCE),
+            note="The number is the share of absent tones that are picked, less that chance. The tolerance "
+            "is 0.02 for AIC and 0.004 for BIC.",
         )
         estimated = too_large.sel(scenario="estimated_tones")
         page.claim(
@@ -89,8 +91,8 @@ def report(results: xr.Dataset, page: Page) -> None:
         )
         page.table(
             "known_tones",
-            {"Simulated": known, "Large n": exact},
-            "The share of true picks among known tones.",
+            {"Simulated": known, "Large n": chance},
+            "The chance that an absent tone of known frequency is picked.",
             names=NAMES,
         )
         page.figure(

@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 
     from simstudy.report import Page
 
-# A seventh of the standard deviation of one test error, and a quarter of the optimism of a validation error.
-TOLERANCE = 0.05
+# The lowest CV error, the least biased of the errors that made a choice, is about 0.04 too low.
+TOLERANCE = 0.03
 # Half the optimism of the lowest CV error, which the folds' smaller training sets partly offset.
 CV_TOLERANCE = 0.02
 SMALLEST_TRUE = 5
@@ -74,34 +74,42 @@ def tuning(results: "xr.Dataset", page: "Page") -> None:
         "is compared with the true error of the model that it speaks of. The noise variance is 1."
     )
     page.claim(
-        "The validation error of the chosen model is optimistic",
+        "The lowest validation error is optimistic for the model that attains it",
         less(bias["Validation error"]),
-        source="Wong",
+        note="Wong asks why it cannot stand for the generalisation error.",
     )
-    page.claim("The optimism grows with the number of candidates", increasing(-luck, "candidates"))
     page.claim(
-        "The test error of the chosen model is unbiased",
+        "The optimism of the lowest validation error grows with the number of candidates",
+        increasing(-luck, "candidates"),
+    )
+    rival = "The lowest CV error, about 0.04 too low, fails this tolerance."
+    page.claim(
+        "With training, validation and test rows, the test error of the chosen model is unbiased",
         equal(bias["Test error"], tolerance=TOLERANCE),
-        source="Aslett; Wong",
-    )
-    page.claim(
-        "Choosing by Cp and testing on held-out rows is unbiased, and gives a better model than three parts "
-        "do",
-        equal(bias["Cp, then hold-out"], tolerance=TOLERANCE) & less(mean(tested.split_error.diff("model"))),
         source="Aslett",
-        note="The hybrid fits to the validation rows too.",
+        note=rival,
     )
     page.claim(
-        "The test error is conservative for the model that is chosen and fitted again on all rows",
+        "The hold-out error of a model chosen by Cp on the training rows is unbiased",
+        equal(bias["Cp, then hold-out"], tolerance=TOLERANCE),
+        note=f"Aslett suggests this hybrid for small samples. {rival}",
+    )
+    page.claim(
+        "Choosing by Cp gives a better model than setting validation rows aside does",
+        less(mean(tested.split_error.diff("model"))),
+        note="Both keep the same test rows. The model chosen by Cp is fitted to the validation rows too.",
+    )
+    page.claim(
+        "A test error is conservative for the model that is chosen and fitted again on all rows",
         greater(mean(tested.split_error - tested.Err_T).sel(model="hybrid")),
         source="Aslett",
-        note="The number is the expected test error of the hybrid, minus Err_T of the refit.",
+        note="The number is the expected test error of the model chosen by Cp, minus Err_T of the refit.",
     )
     page.claim(
         "The lowest CV error is optimistic for the model that attains it", less(bias["Lowest CV error"])
     )
     page.claim(
-        "Repeating the choice inside every fold, with Tuned, removes the optimism",
+        "Repeating the choice inside every fold, with Tuned, removes the optimism of the lowest CV error",
         equal(bias["Tuned inside CV"], tolerance=CV_TOLERANCE),
         note="The target is the error of the model that 10-fold CV chooses on as many rows as an outer fit "
         "has.",
@@ -141,7 +149,7 @@ def screening(results: "xr.Dataset", page: "Page") -> None:
         "set's minority, which adds a few points."
     )
     page.claim(
-        "Screening before CV reports about 3% for a true error of 50%",
+        "Screening noise inputs before CV reports about 3% for a true error of 50%",
         equal(error.sel(model="signed", procedure="screen_first"), 3, tolerance=1)
         & less(error.sel(procedure="screen_first"), 5),
         source="The Elements of Statistical Learning, section 7.10.2",
@@ -149,8 +157,8 @@ def screening(results: "xr.Dataset", page: "Page") -> None:
     )
     page.claim(
         "Screening inside every fold reports the true 50%",
-        equal(error.sel(procedure="screen_inside"), 50, tolerance=2),
-        note="The tolerance is a quarter of the standard deviation of one estimate.",
+        equal(error.sel(procedure="screen_inside"), 50, tolerance=1),
+        note="Folds that are not stratified would add a few points.",
     )
     page.figure(
         "screening",

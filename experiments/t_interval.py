@@ -48,19 +48,29 @@ def report(results: "xr.Dataset", page: "Page") -> None:
     page.names({"t": "Student's t", "percentile": "Bootstrap percentile", "skewness": "Skewness"})
     page.table("coverage", coverage, f"Coverage of {level:.0%} intervals.", columns="procedure")
     figure = measure_plot(results, "coverage", "n", 0.0, xscale="log")
-    page.figure("coverage", figure, "Coverage against sample size, with the nominal level.")
+    page.figure(
+        "coverage", figure, f"Coverage against sample size. The dashed line is the nominal {level:.0%}."
+    )
 
     with page.section("Normal data"):
         normal = coverage.sel(skewness=0)
         page.claim(
-            "The t interval has its nominal coverage", equal(normal.sel(procedure="t"), level, tolerance=0.01)
+            "For normal data, the t interval for the mean has its nominal coverage",
+            equal(normal.sel(procedure="t"), level, tolerance=0.01),
+            note="With the normal quantile for Student's, a 95% interval would cover 91.8% at n = 10.",
         )
         page.claim(
-            "The percentile interval covers too rarely at n = 10",
+            "For 10 normal values, the bootstrap percentile interval covers the mean too rarely",
             less(normal.sel(procedure="percentile", n=10), level),
         )
 
     with page.section("Exponential data"):
         t = {"procedure": "t", "skewness": 2}
-        page.claim("The t interval covers too rarely at n = 10", less(coverage.sel(**t, n=10), level))
-        page.claim("Its misses mostly lie below the mean", greater(too_low.sel(**t), too_high.sel(**t)))
+        page.claim(
+            "For 10 exponential values, the t interval covers the mean too rarely",
+            less(coverage.sel(**t, n=10), level),
+        )
+        page.claim(
+            "For exponential data, the t interval lies below the mean more often than above it",
+            greater(too_low.sel(**t), too_high.sel(**t)),
+        )

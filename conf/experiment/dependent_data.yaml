@@ -6,7 +6,7 @@ defaults:
   - _self_
 
 description: Shuffled, blocked and rolling cross-validation under autocorrelation, hidden ordering and drift
-replicates: 30000
+replicates: 20000
 truths: [Err_T]
 dgp: {n: 200, p: 5}
 methods:

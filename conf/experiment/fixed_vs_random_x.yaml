@@ -13,7 +13,7 @@ methods:
   gcv: {_target_: simstudy.methods.GCV}
 grid:
   dgp:
-    n: [100, 300]
+    n: [100, 300, 1000]
     p: [5, 20, 40, 60]
 
 presets:

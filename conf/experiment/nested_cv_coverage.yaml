@@ -5,16 +5,17 @@ defaults:
   - _self_
 
 description: Plain cross-validation intervals miss Err_T too often, and nested cross-validation repairs them
-replicates: 800
+replicates: 1200
+level: 0.9  # as in Bates, Hastie and Tibshirani, whose plain intervals are Wald's
 loss: [squared, zero_one]
-truths: [Err_T]
+truths: [Err_T, split_error]
 dgp: {n: 100, p: 20}
 estimators:
   fit: {_target_: simstudy.estimators.OLS}
 methods:
-  cv10: {k: 10}
+  cv10: {k: 10, interval: wald}
   nested: {_target_: simstudy.methods.NestedCV, k: 10, repeats: 200}
-  holdout: {_target_: simstudy.methods.HoldOut, test_fraction: 0.2}
+  holdout: {_target_: simstudy.methods.HoldOut, test_fraction: 0.2, interval: wald}
 scenarios:
   least_squares:
     methods:
@@ -25,6 +26,8 @@ scenarios:
     dgp: {_target_: simstudy.dgps.Logistic, n: 100, p: 20, beta: [1]}
     estimators:
       fit: {_target_: simstudy.estimators.Logistic}
+    methods:
+      nested: {repeats: 50}
   lasso_90:
     dgp: {_target_: simstudy.dgps.Logistic, n: 90, p: 1000, beta: [1, 1, 1, 1]}
     estimators:
@@ -37,6 +40,14 @@ scenarios:
       fit: {_target_: simstudy.estimators.LogisticLasso, alpha: 0.0758, standardize: true}
     methods:
       nested: {repeats: 10}
+  # The fits are stable, as p/n is small. Halving the rows still adds most of a standard error to their error.
+  large_sample:
+    dgp: {n: 3000, p: 60}
+    methods:
+      cv2: {_target_: simstudy.methods.KFold, k: 2}
+      cv10: null
+      nested: null
+      holdout: null
 
 presets:
   smoke:

@@ -1,7 +1,6 @@
 # @package _global_
 description: Coverage of the t and bootstrap intervals for a mean, as the data grow skewed
 replicates: 20000
-level: 0.95
 function: simstudy.experiments.t_interval.skewed_sample
 analyses:
   t: simstudy.experiments.t_interval.t_interval

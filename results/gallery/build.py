@@ -1,7 +1,7 @@
 """Regenerate this folder: python results/gallery/build.py [EXPERIMENT ...]
 
 Runs the named experiments, or all, through the command line, which reuses stored work. The page then shows
-the latest report of every shipped experiment.
+the latest report of every shipped experiment, and verdicts.json holds its verdicts for the tests.
 """
 
 import argparse
@@ -27,7 +27,8 @@ and `python results/gallery/build.py` regenerates this page.
 
 Verdicts rest on 99.9% intervals, simultaneous over a claim's cells. The number is that of the cell least
 favourable to the claim, with its Monte Carlo standard error in parentheses. Error bars are 95% Monte Carlo
-intervals.
+intervals. A remark in italics counts what was lost, undefined, infinite or floored: the most in any of the
+claim's cells, over all replicates.
 """
 
 
@@ -45,14 +46,28 @@ def claim_row(claim: dict[str, str]) -> str:
     statement = claim["text"] + (f" ({claim['source']})" if claim["source"] else "")
     note = f"<br><sub>{markdown(claim['note'])}</sub>" if claim["note"] else ""
     detail = "; ".join(filter(None, (claim["rule"], claim["where"], claim["reason"])))
-    return (
-        f"| {markdown(statement)}{note} | **{claim['verdict']}** | {claim['number']} | {markdown(detail)} |"
+    incidents = f"<br>*{markdown(claim['incidents'])}*" if claim["incidents"] else ""
+    cells = (
+        markdown(statement) + note,
+        f"**{claim['verdict']}**",
+        claim["number"],
+        markdown(detail) + incidents,
     )
+    return f"| {' | '.join(cells)} |"
+
+
+def verdicts(report: dict) -> list[dict]:
+    return [
+        {"claim": item["text"], "verdict": item["verdict"], "cells": item["cells"]}
+        for item in report["items"]
+        if item["kind"] == "claim"
+    ]
 
 
 def section(name: str, report: dict) -> list[str]:
     items = report["items"]
-    blocks = [f"## {name}", f"**{markdown(report['title'])}.** {markdown(report['summary'])}".strip()]
+    title = report["title"] if report["title"].endswith("?") else report["title"] + "."
+    blocks = [f"## {name}", f"**{markdown(title)}** {markdown(report['summary'])}".strip()]
     if rows := [claim_row(item) for item in items if item["kind"] == "claim"]:
         blocks.append(
             "\n".join(
@@ -68,7 +83,7 @@ def section(name: str, report: dict) -> list[str]:
 
 
 def build(results: Path, names: list[str], gallery: Path) -> None:
-    """Write the page and its images from the reports in results/NAME."""
+    """Write the page, its images and its verdicts from the reports in results/NAME."""
     reports = {name: json.loads((results / name / INDEX).read_bytes()) for name in names}
     overview = ["| Experiment | | Supported | Contradicted | Inconclusive |", "|---|---|--:|--:|--:|"]
     blocks, images = [], {}
@@ -80,7 +95,10 @@ def build(results: Path, names: list[str], gallery: Path) -> None:
         for figure in (item["name"] for item in report["items"] if item["kind"] == "figure"):
             images[f"{name}-{figure}.png"] = small(results / name / "figures" / f"{figure}.png")
     page = "\n\n".join([INTRODUCTION.strip(), "\n".join(overview), *blocks]) + "\n"
-    files = images | {"README.md": page.encode()}
+    listing = json.dumps(
+        {name: verdicts(each) for name, each in reports.items()}, indent=1, ensure_ascii=False
+    )
+    files = images | {"README.md": page.encode(), "verdicts.json": f"{listing}\n".encode()}
     if (size := sum(map(len, files.values()))) > MOST_BYTES:
         sys.exit(f"The gallery would take {size:,} bytes; the limit is {MOST_BYTES:,}.")
     for old in gallery.glob("*.png"):

@@ -25,7 +25,7 @@ class HoldOut(methods.HoldOut):
     ("arguments", "breakage", "claim"),
     [
         (
-            ["experiment=kfold_bias", "dgp.n=200", "methods.kfold.k=10", "replicates=1000"],
+            ["experiment=kfold_bias", "dgp.n=200", "methods.kfold.k=10", "replicates=6000"],
             "methods.loo._target_=broken_methods.LOO",
             "Leave-one-out is nearly unbiased",
         ),

@@ -5,6 +5,7 @@ from simstudy import dgps, estimators, methods
 from simstudy.report import write_report
 
 SCRIPT = Path(__file__).parents[2] / "experiments" / "kfold_bias.py"
+NEARLY_UNBIASED = "Leave-one-out is nearly unbiased for Err(n)"
 
 
 def test_the_claim_holds_and_fails_for_a_leaking_method(tmp_path):
@@ -22,3 +23,21 @@ def test_the_claim_holds_and_fails_for_a_leaking_method(tmp_path):
     results["estimate"].loc[{"procedure": "kfold"}] = results["estimate"].sel(procedure="leak", drop=True)
     first, *_ = write_report(results, tmp_path, SCRIPT).claims.values()
     assert (first.verdict, first.where) == ("contradicted", "n=100, procedure=kfold")
+
+
+def test_twenty_folds_do_not_pass_for_nearly_unbiased(tmp_path):
+    results = ss.Study(
+        dgp=dgps.Linear(n=100, p=20),
+        estimators={"ols": estimators.OLS()},
+        methods={"kfold": methods.KFold(k=20), "loo": methods.LOO()},
+        grid={"dgp": {"n": [80, 100, 140, 200]}},
+        truths=["Err_T"],
+        replicates=4000,
+    ).run(n_jobs=1)
+
+    def verdict():
+        return write_report(results, tmp_path, SCRIPT).claims[NEARLY_UNBIASED].verdict
+
+    assert verdict() == "supported"
+    results["estimate"].loc[{"procedure": "loo"}] = results["estimate"].sel(procedure="kfold", drop=True)
+    assert verdict() != "supported"

@@ -113,7 +113,7 @@ def decomposition(knn: xr.Dataset, subset: xr.Dataset, lasso: xr.Dataset, page: 
     page.claim(
         "From 7 to 21 neighbours the squared error rises while the 0-1 error falls",
         greater(change.sel(loss="squared")) & less(change.sel(loss="zero_one")),
-        source=f"{ESL}, figure 7.3",
+        source=f"After {ESL}, figure 7.3",
         note="Bias costs nothing under 0-1 loss while the fit stays on the right side of 1/2.",
     )
     figure, axes = panels(2, 2, height=2.0, sharey=True)

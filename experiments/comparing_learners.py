@@ -36,9 +36,10 @@ def report(results: xr.Dataset, page: Page) -> None:
         "about Err."
     )
     page.claim(
-        "The plain resampled t test rejects a true null over three times as often as it should",
+        "The plain resampled t test rejects a true null far too often",
         greater(size.sel(procedure="plain_t"), 3 * nominal),
         source="Dietterich",
+        note="Read as a size of over three times the nominal one.",
     )
     page.claim(
         "The corrected t test keeps its level",

@@ -135,7 +135,7 @@ def theorem(results: "xr.Dataset", page: "Page") -> None:
         "For a penalised logistic regression, a covariance penalty from the parametric bootstrap has a lower "
         "RMSE than cross-validation, against Err_in and against Err_T",
         lowest(in_sample, procedure="bootstrap") & lowest(new_inputs, procedure="bootstrap"),
-        source="Efron",
+        source="Efron, for Err_in",
     )
     figure, (left, right) = panels(1, 2)
     plot(share, "loss", reference=1, xlabel="", ylabel="Mean correction / true optimism", ax=left)

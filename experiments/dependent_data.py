@@ -62,7 +62,8 @@ def report(results: xr.Dataset, page: Page) -> None:
             less(
                 bias.sel(scenario=["autoregression", "far_future", "next_row"], procedure="cv10"), -TOLERANCE
             ),
-            source="A common reading of Aslett's warning",
+            source="A common belief",
+            note="Aslett says only that time series need careful attention.",
         )
         page.claim(
             "For an autoregression with enough lags, whose errors are uncorrelated, shuffled K-fold CV is "

@@ -11,6 +11,9 @@ PUBLISHED = xr.DataArray(
     {"scenario": ["tall_noise", "wide_noise"], "procedure": ["minimum", "folds"]},
 )
 NOISE = ["tall_noise", "wide_noise"]
+CHANCE = 0.5
+# Bradley's liberal criterion: an interval keeps its level if it misses at most 1.5 times as often as it says.
+LENIENCE = 1.5
 
 
 def report(results: xr.Dataset, page: Page) -> None:
@@ -25,7 +28,7 @@ def report(results: xr.Dataset, page: Page) -> None:
         "All four methods share the folds and the pick, and are judged against that pick's true error. "
         "Without a signal that is 0.5."
     )
-    picks = selection(results)
+    picks, level = selection(results), results.attrs["level"]
     estimate, bias = mean(picks.estimate), measure(picks, "bias", "truth")
     coverage = measure(picks, "coverage", "truth").sel(procedure=["minimum", "bootstrap", "nested"])
     published = estimate.sel(scenario=NOISE, procedure=PUBLISHED.procedure)
@@ -36,17 +39,22 @@ def report(results: xr.Dataset, page: Page) -> None:
         source="Varma and Simon (2006)",
     )
     page.claim(
-        "Without a signal, the minimum of CV and its correction by folds are near their published means",
-        equal(published, PUBLISHED, tolerance=0.025),
+        "For nearest neighbours without a signal, the minimum of CV and its correction by folds are near "
+        "their published means",
+        equal(published, PUBLISHED, tolerance=abs(PUBLISHED - CHANCE) / 2),
         source="Tibshirani and Tibshirani (2009)",
-        note="Their values of k are not given. An unbiased estimate would be 0.024 to 0.077 away.",
+        note="The number is our mean less theirs. Each tolerance is half the way to the true 0.5, from 0.012 "
+        "to 0.039. The paper does not give its values of k.",
     )
     page.claim(
-        "The correction by folds overshoots: it is above the true error of the pick",
+        "For nearest neighbours, correcting the minimum of CV by folds overshoots the true error of the pick",
         greater(bias.sel(procedure="folds")),
+        note="That correction, by Tibshirani and Tibshirani, adds the mean over folds of the pick's error "
+        "less the fold's best.",
     )
     page.claim(
-        "Without a signal, the bootstrap and nested corrections are unbiased to within 0.015",
+        "Without a signal, the bootstrap and nested corrections of the minimum of CV are unbiased to within "
+        "0.015",
         equal(bias.sel(scenario=NOISE, procedure=["bootstrap", "nested"]), 0, tolerance=0.015),
         note="The minimum and the correction by folds are at least 0.027 off.",
     )
@@ -56,16 +64,19 @@ def report(results: xr.Dataset, page: Page) -> None:
         note="Like any cross-validation, they train on fewer rows than the pick does.",
     )
     page.claim(
-        "The 95% interval of the minimum covers the pick's error less than 95% of the time",
-        less(coverage.sel(procedure="minimum"), 0.95),
+        "The plain interval around the minimum of CV covers the true error of the pick too seldom",
+        less(coverage.sel(procedure="minimum"), level),
     )
     page.claim(
-        "The bootstrap and nested 95% intervals cover the pick's error at least 90% of the time",
-        greater(coverage.sel(procedure=["bootstrap", "nested"]), 0.9),
+        "The intervals of the bootstrap and nested corrections keep their level for the true error of the "
+        "pick",
+        greater(coverage.sel(procedure=["bootstrap", "nested"]), 1 - LENIENCE * (1 - level)),
+        note=f"The number is the coverage of {level:.0%} intervals, which may miss up to {LENIENCE} times as "
+        "often as they should.",
     )
     figure, (left, right) = panels(1, 2, height=2.8)
     plot(bias, "scenario", reference=0, xlabel="", ylabel="Bias for the pick's true error", ax=left)
-    plot(coverage, "scenario", reference=results.level, xlabel="", ylabel="Coverage", ax=right)
+    plot(coverage, "scenario", reference=level, xlabel="", ylabel="Coverage", ax=right)
     page.figure("corrections", figure, "The minimum is too low, and the correction by folds too high.")
     page.table("estimates", estimate, "The mean estimate of the pick's error.", columns="procedure")
     compared = concat({"Here": published, "Published": PUBLISHED}, "source")

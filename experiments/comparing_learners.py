@@ -55,8 +55,8 @@ def report(results: xr.Dataset, page: Page) -> None:
         "much of a difference comes from the fits, and each fold is the other's training set.",
     )
     page.claim(
-        "Between two equally strong learners, the 5x2cv tests stay below twice their nominal size",
-        less(size.sel(model="strong_tie", procedure=["five_by_two", "five_by_two_f"]), 2 * nominal),
+        "The 5x2cv tests reject a true null more often between weak learners than between strong ones",
+        highest(size.sel(procedure=["five_by_two", "five_by_two_f"]), model="weak_tie"),
     )
     page.claim(
         "Nested CV keeps its level for the difference in Err_T",

@@ -100,7 +100,7 @@ def report(results: xr.Dataset, page: Page) -> None:
             "For least squares, CV is uncorrelated with Err_T at every K",
             equal(related(ols), 0, tolerance=NEGLIGIBLE),
             note="A correlation below 0.1 explains less than 1% of the variance. For the best single input "
-            "it is -0.6, and for the logistic lasso 0.6.",
+            "it is -0.5, and for the logistic lasso 0.6.",
         )
         page.table(
             "least_squares",

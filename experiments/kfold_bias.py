@@ -38,10 +38,12 @@ def report(results: xr.Dataset, page: Page) -> None:
     err = expected_error(results)
     bias = cv / err - 1
 
+    page.text("The learner is least squares on Gaussian inputs, whose Err is known exactly for every n.")
     page.claim(
         "K-fold CV estimates Err(n - n/K), the expected error of a fit to the rows outside one fold",
         equal(cv / predicted, 1, tolerance=TOLERANCE),
-        note="The number is the mean estimate divided by Err(n - n/K).",
+        note="The number is the mean estimate divided by Err(n - n/K), for least squares. With two folds, "
+        "Err(n) would be over 13% off.",
     )
     rows = xr.DataArray(np.linspace(0.95 * cv.value.rows.min().item(), n.max().item(), 200), dims="rows")
     curve = (noise * least_squares_error(rows, p)).assign_coords(rows=rows)

@@ -172,7 +172,10 @@ def published_misses(scenario: str) -> str:
     if scenario not in PUBLISHED.scenario:
         return ""
     percent = PUBLISHED.sel(scenario=scenario, procedure="nested").sum().item()
-    return f" The paper has {percent}% of 90% intervals."
+    remark = f" In the paper, {percent}% of 90% intervals miss."
+    if scenario == "lasso_90":
+        remark += " That is so near the limit that a verdict would take about 8,000 replicates."
+    return remark
 
 
 def what_was_cut(results: xr.Dataset) -> str:
@@ -186,8 +189,8 @@ def what_was_cut(results: xr.Dataset) -> str:
         return size
     return (
         f"{size} To save time, nested CV has fewer than the published {PUBLISHED_REPEATS} repeats ({cut}), "
-        "which makes its widths noisier. preset=paper runs 200 repeats and 2,000 replicates everywhere; a "
-        "pilot puts its cost at about one CPU-hour."
+        "which makes its widths noisier. preset=paper runs 200 repeats and 2,000 replicates everywhere, "
+        "which takes one to two CPU-hours."
     )
 
 

@@ -1,4 +1,5 @@
-"""Leave-one-out keeps inputs that do not matter, however large the sample. Leaving most rows out does not."""
+"""Leave-one-out keeps inputs that do not matter, however large the sample. Leaving out a share of the rows
+that grows with the sample drops them."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -56,7 +57,7 @@ def report(results: xr.Dataset, page: "Page") -> None:
 
     page.title = "Choosing a subset by cross-validation"
     page.names({"loo": "Leave-one-out", "monte_carlo": "Monte Carlo CV", "scenario": "Inputs that matter"})
-    page.names({"one": "1", "two": "2", "three": "3", "four": "4", "large": "3, at $n$ = 400"})
+    page.names({"one": "1", "two": "2", "three": "3", "four": "4", "large": "3 ($n$ = 400)"})
     page.text(
         "Each method picks one of the 16 subsets of four correlated inputs. Monte Carlo CV averages 80 "
         "random splits, which train on 15 of Shao's 40 rows, or on 89 of ten copies of them."
@@ -71,7 +72,8 @@ def report(results: xr.Dataset, page: "Page") -> None:
         "At n = 40, leave-one-out and Monte Carlo CV each pick the true subset as often as Shao found",
         equal(shao, PUBLISHED, tolerance=0.035),
         source="Shao (1993)",
-        note="His values have standard errors up to 0.016. The two methods differ by 0.037 or more.",
+        note="His values have standard errors up to 0.016. Where an input does not matter, his two "
+        "methods differ by 0.16 or more.",
     )
     page.claim(
         "Where some input does not matter, Monte Carlo CV finds the true subset more often than LOO does",
@@ -79,18 +81,27 @@ def report(results: xr.Dataset, page: "Page") -> None:
         source="Shao (1993)",
     )
     page.claim(
-        "Leave-one-out is inconsistent: at n = 400 it drops a useless input only at AIC's limit of 84%",
+        "Where every input matters, leave-one-out finds the true subset more often than Monte Carlo CV does",
+        greater(loo.sel(scenario="four"), most.sel(scenario="four")),
+        note="On 15 training rows, a weak input can cost more than it brings.",
+    )
+    page.claim(
+        "At n = 400, leave-one-out drops a useless input no more often than AIC does in the limit: 84%",
         equal(loo.sel(scenario="large"), chi2.cdf(2, 1), tolerance=0.025),
-        note="At n = 40 it does so in 80% of samples.",
+        note="A consistent method would tend to 100%. At n = 40, leave-one-out has 78%.",
     )
     page.claim(
         "Monte Carlo CV finds the true subset more often at n = 400 than at 40, as its training share falls",
         greater(most.sel(scenario="large"), most.sel(scenario="three")),
     )
+    figure = plot(found, "scenario", reference=1, ylabel="Chance of the true subset")
+    for ax in figure.axes:
+        for tick in ax.get_xticklabels():
+            tick.set(rotation=0, ha="center")
     page.figure(
         "true_subset",
-        plot(found, "scenario", reference=1, ylabel="Chance of the true subset"),
-        "Leave-one-out keeps useless inputs, and ten times the rows hardly help it.",
+        figure,
+        "Leave-one-out keeps useless inputs, and ten times the rows hardly help it. Unless marked, n = 40.",
     )
     compared = concat({"Here": shao, "Shao (1993)": PUBLISHED}, "source")
     page.table("published", compared, "The chance of the true subset at n = 40.", columns="source")

@@ -52,6 +52,6 @@ scenarios:
 presets:
   smoke:
     methods: {nested: {repeats: 2}}
-  paper:  # about one CPU-hour: a pilot of 10 replicates took 17 CPU-seconds
+  paper:  # one to two CPU-hours
     replicates: 2000
     methods: {nested: {repeats: 200}}

@@ -51,7 +51,8 @@ def report(results: xr.Dataset, page: Page) -> None:
         equal(published, PUBLISHED, tolerance=abs(PUBLISHED - CHANCE) / 2),
         source="Tibshirani and Tibshirani (2009)",
         note="The number is our mean less theirs. Each tolerance is half the way to the true 0.5, from 0.012 "
-        "to 0.039. The paper does not give its values of k.",
+        "to 0.039. The paper does not give its values of k, and the design matters: with classes of exactly "
+        "equal size, 40 rows give 0.444 and 0.604.",
     )
     page.claim(
         "For nearest neighbours, correcting the minimum of CV by folds overshoots the true error of the pick",
@@ -74,7 +75,8 @@ def report(results: xr.Dataset, page: Page) -> None:
     page.claim(
         "With 40 rows and no signal, the bootstrap correction of the minimum of CV is still optimistic",
         less(bias.sel(scenario="wide_noise", procedure="bootstrap")),
-        note="The minimum itself is 0.09 too low.",
+        note="Only slightly: 4,000 other replicates gave -0.004 (0.001). The minimum itself is over 0.08 too "
+        "low.",
     )
     page.claim(
         "With a signal and 40 rows, the bootstrap and nested corrections of the minimum of CV are "

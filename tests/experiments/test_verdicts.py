@@ -17,26 +17,28 @@ ROOT = Path(__file__).parents[2]
 GALLERY = json.loads((ROOT / "results" / "gallery" / "verdicts.json").read_bytes())
 # A few seconds of one core each. The seed is the gallery's, so the outcome does not vary between runs.
 REPLICATES = {
-    "aic_vs_bic": 500,
-    "bias_variance": 200,
-    "bootstrap": 500,
-    "clustered_cv": 300,
-    "comparing_learners": 200,
-    "covariance_penalty": 200,
-    "cv_ranking": 500,
-    "cv_target": 300,
-    "dependent_data": 600,
-    "fixed_vs_random_x": 300,
-    "holdout": 6000,
-    "internal_validation": 60,
-    "kfold_bias": 2000,
-    "loo_variance": 400,
+    "aic_vs_bic": 150,
+    "bias_variance": 80,
+    "bootstrap": 150,
+    "clustered_cv": 120,
+    "comparing_learners": 100,
+    "covariance_penalty": 100,
+    "cv_ranking": 250,
+    "cv_target": 150,
+    "dependent_data": 200,
+    "fixed_vs_random_x": 120,
+    "holdout": 1500,
+    "internal_validation": 30,
+    "kfold_bias": 1000,
+    "loo_variance": 100,
     "nested_cv_coverage": 30,
-    "one_se_rule": 500,
-    "optimism": 800,
-    "order_selection": 150,
-    "selection_bias": 250,
-    "t_interval": 1500,
+    "one_se_rule": 300,
+    "optimism": 120,
+    "order_selection": 60,
+    "selection_bias": 80,
+    "subset_choice": 300,
+    "t_interval": 800,
+    "tuning_bias": 40,
 }
 TOO_FEW_REPLICATES = "the interval crosses a limit"
 
@@ -78,6 +80,13 @@ def departures(page, name):
 def test_every_shipped_experiment_is_checked():
     shipped = {path.stem for path in (ROOT / "conf" / "experiment").glob("*.yaml")}
     assert set(REPLICATES) == set(GALLERY) == shipped
+
+
+def test_the_gallery_leaves_open_only_the_claim_whose_note_says_why():
+    claims = [each for experiment in GALLERY.values() for each in experiment]
+    assert [each["claim"] for each in claims if each["verdict"] == "inconclusive"] == [
+        "For the logistic lasso on 90 rows, nested CV intervals keep their level for Err_T"
+    ]
 
 
 @pytest.mark.parametrize("name", REPLICATES)

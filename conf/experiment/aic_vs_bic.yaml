@@ -1,6 +1,6 @@
 # @package _global_
 description: AIC estimates the expected log loss and predicts well; BIC and MDL find a true model
-replicates: 7000
+replicates: 4000
 loss: log
 truths: [Err_T]
 dgp: {_target_: simstudy.dgps.Linear, n: 120, p: 7, beta: [0.5, 0.5]}

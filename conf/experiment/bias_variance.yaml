@@ -1,6 +1,6 @@
 # @package _global_
 description: Training error falls with complexity, while test error trades bias against variance
-replicates: 2000
+replicates: 1500
 loss: [squared, zero_one]
 truths: [Err_T, bias_variance]
 test_size: 300

@@ -1,6 +1,6 @@
 # @package _global_
 description: The bootstrap estimates of prediction error against cross-validation, and the bootstrap variance of a statistic
-replicates: 5000
+replicates: 3000
 loss: zero_one
 truths: [Err_T]
 vars: {resamples: 50}

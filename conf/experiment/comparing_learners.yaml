@@ -1,6 +1,6 @@
 # @package _global_
 description: Size and power of tests that compare two learners on one data set
-replicates: 4000
+replicates: 3000
 truths: [Err_T]
 # Each learner has one informative input of its own. Twins have equally strong ones, and so equal Err.
 dgp: {_target_: simstudy.dgps.Linear, n: 100, p: 15, beta: [0.3, 0.3, 0.8, 1.2, 1.2]}

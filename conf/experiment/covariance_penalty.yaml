@@ -1,6 +1,6 @@
 # @package _global_
 description: Optimism is a covariance for every q-class loss, and gives degrees of freedom to fits that are not linear
-replicates: 5000
+replicates: 3500
 loss: [squared, zero_one, log]
 truths: [Err_T, Err_in]
 dgp: {_target_: simstudy.dgps.Logistic, n: 60, p: 10, beta: [1, 1, 1]}

@@ -5,7 +5,7 @@ defaults:
   - _self_
 
 description: Cross-validation finds the better of two models while it says little about the error of either
-replicates: 6000
+replicates: 4000
 truths: [Err_T]
 dgp: {p: 35, active: 2, snr: 1}
 estimators:

@@ -6,7 +6,7 @@ defaults:
   - _self_
 
 description: Shuffled, blocked and rolling cross-validation under autocorrelation, hidden ordering and drift
-replicates: 20000
+replicates: 10000
 truths: [Err_T]
 dgp: {n: 200, p: 5}
 methods:

@@ -5,7 +5,7 @@ defaults:
   - _self_
 
 description: The error at new inputs outgrows Err_in as d/n rises, and random-X Cp follows it
-replicates: 4000
+replicates: 2500
 truths: [Err_T, Err_in]
 methods:
   cp: {_target_: simstudy.methods.Cp}

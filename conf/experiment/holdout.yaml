@@ -5,7 +5,7 @@ defaults:
   - _self_
 
 description: A hold-out set measures the model of the training split, not the one refitted to all rows
-replicates: 50000
+replicates: 40000
 level: 0.9  # as in Bates, Hastie and Tibshirani
 truths: [Err_T]
 dgp: {n: 100, p: 20}

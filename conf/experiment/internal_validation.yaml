@@ -1,6 +1,6 @@
 # @package _global_
 description: Apparent, split-sample, cross-validated and optimism-corrected AUC and calibration slope with rare events
-replicates: 1000
+replicates: 600
 loss: [auc, calibration_slope]
 truths: [Err_T]
 test_size: 4000

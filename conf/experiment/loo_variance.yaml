@@ -7,7 +7,7 @@ defaults:
   - _self_
 
 description: Leave-one-out varies least for least squares, and most for unstable rules
-replicates: 4000
+replicates: 2000
 loss: [squared, zero_one]
 truths: [Err_T]
 test_size: 100

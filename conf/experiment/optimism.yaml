@@ -1,6 +1,6 @@
 # @package _global_
 description: The apparent error is too low by 2 sigma^2 trace(M) / n, and Cp adds that back
-replicates: 10000
+replicates: 8000
 truths: [Err_T, Err_in]
 test_size: 50  # only the nearest neighbours need a test sample, and no claim uses their Err_T
 dgp: {_target_: simstudy.dgps.Linear, n: 100, p: 20, snr: 0.25}

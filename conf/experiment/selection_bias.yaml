@@ -4,7 +4,7 @@ defaults:
   - _self_
 
 description: An error that was used to choose a model is optimistic for it, unless the choice is repeated in every split
-replicates: 5000
+replicates: 3500
 truths: [Err_T]
 test_size: 10  # only screening needs a test sample, and every row of it has an expected loss of 1/2
 vars:

@@ -1,6 +1,6 @@
 # @package _global_
 description: Leave-one-out is inconsistent for choosing a subset, and leaving most rows out is not
-replicates: 20000
+replicates: 15000
 truths: []
 dgp: {_target_: simstudy.experiments.subset_choice.Shao}
 estimators: {subsets: subsets}

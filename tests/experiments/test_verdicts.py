@@ -37,7 +37,7 @@ REPLICATES = {
     "order_selection": 60,
     "selection_bias": 80,
     "subset_choice": 300,
-    "t_interval": 600,
+    "t_interval": 1000,
     "tuning_bias": 70,
 }
 TOO_FEW_REPLICATES = "the interval crosses a limit"

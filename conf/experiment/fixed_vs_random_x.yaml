@@ -5,7 +5,7 @@ defaults:
   - _self_
 
 description: The error at new inputs outgrows Err_in as d/n rises, and random-X Cp follows it
-replicates: 4000
+replicates: 2500
 truths: [Err_T, Err_in]
 methods:
   cp: {_target_: simstudy.methods.Cp}
@@ -13,7 +13,7 @@ methods:
   gcv: {_target_: simstudy.methods.GCV}
 grid:
   dgp:
-    n: [100, 300]
+    n: [100, 300, 1000]
     p: [5, 20, 40, 60]
 
 presets:

@@ -1,4 +1,4 @@
-"""The eight workloads, through the public interface."""
+"""The workloads, through the public interface."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -50,7 +50,56 @@ KNN_DATA = dgps.Logistic(200, 10, [0.5] * 4)
 FOLDS = {f"cv{k}": methods.KFold(k) for k in (2, 5, 10, 20)} | {"loo": methods.LOO()}
 TEN_FOLD = {"cv10": FOLDS["cv10"]}
 
+
+def forest(n: int, p: int) -> Callable[[int, int], Any]:
+    return study(dgps.Linear(n, p, active=5), estimators.Forest(100, p // 3, 5), TEN_FOLD)
+
+
+def logistic_lasso(n: int, p: int, smallest: float) -> Callable[[int, int], Any]:
+    path = estimators.LogisticLasso(np.geomspace(0.2, smallest, 50))
+    return study(dgps.Logistic(n, p, [0.5] * 4), path, TEN_FOLD, loss="log")
+
+
+def estimate(results: Any) -> Any:
+    """The least over the models."""
+    return results["estimate"].min("model")
+
+
 WORKLOADS = {
+    "forest_cv": Workload(forest(200, 10), estimate, ("peers.R", "forest_cv"), 6, (150, 20)),
+    "large_forest_cv": Workload(forest(1000, 30), estimate, ("peers.R", "large_forest_cv"), 4, (10, 3)),
+    "cox_bootstrap": Workload(
+        study(
+            dgps.Survival(200, 10, [0.5] * 4, censoring=1 / 3),
+            estimators.Cox(),
+            {"optimism": methods.Bootstrap("optimism", 200)},
+            loss="concordance",
+        ),
+        estimate,
+        ("peers.R", "cox_bootstrap"),
+        12,
+        (200, 20),
+    ),
+    "elastic_net_cv": Workload(
+        study(dgps.Linear(100, 200, active=5), estimators.ElasticNet(np.geomspace(2, 0.04, 50)), TEN_FOLD),
+        estimate,
+        ("peers.R", "elastic_net_cv"),
+        6,
+        (250, 40),
+    ),
+    "logistic_lasso_cv": Workload(
+        logistic_lasso(200, 20, 0.002), estimate, ("peers.R", "logistic_lasso_cv"), 5, (250, 50)
+    ),
+    "wide_logistic_lasso": Workload(
+        logistic_lasso(100, 1000, 0.02), estimate, ("peers.R", "wide_logistic_lasso"), 3, (80, 25)
+    ),
+    "listed_subsets": Workload(
+        study(dgps.Linear(40, 4, active=2), estimators.Subsets(), {"cv": methods.MonteCarloCV(80, 25 / 40)}),
+        lambda results: results["estimate"].isel(model=5),
+        ("peers.py", "listed_subsets", "expert"),
+        2,
+        (10_000, 3000),
+    ),
     "kfold_ols": Workload(
         study(dgps.Linear(100, 20), estimators.OLS(), FOLDS, truths=["Err_T"]),
         lambda results: results["estimate"].sel(procedure="cv10"),
@@ -79,7 +128,7 @@ WORKLOADS = {
     ),
     "lasso_cv": Workload(
         study(dgps.Linear(100, 200, active=5), estimators.Lasso(np.geomspace(1, 0.02, 50)), TEN_FOLD),
-        lambda results: results["estimate"].min("model"),
+        estimate,
         ("peers.R", "lasso_cv"),
         6,
         (400, 50),

@@ -62,7 +62,7 @@ _HOMES = {
     "SplitBatch": "core.splits",
     "bootstrap_statistic": "methods.statistic",
 }
-_MODULES = ("analysis", "dgps", "estimators", "losses", "methods", "report", "testing")
+_MODULES = ("analysis", "dgps", "estimators", "losses", "methods", "report", "responses", "testing")
 __all__ = [*_HOMES, *_MODULES]
 
 

@@ -16,5 +16,5 @@ _OF_MODELS = """model loss scenario better estimator complexity complexity_rank 
     inner_error undefined_splits separated_fits true_model squared_bias variance noise_variance tuned
     tuned_complexity fold_error losses prediction support fold row feature chosen pick_estimate
     without_replacement floored_predictions floored_test_predictions ranks_only on_loss_scale
-    floored_split_predictions model_df coefficients separated risk_mae risk_mse"""
+    floored_split_predictions model_df coefficients separated risk_mae risk_mse fitted_alpha"""
 OF_A_STUDY = OF_ANY_JOB | {*(f"truth_{note}" for note in NOTES), *_OF_MODELS.split()}

@@ -13,9 +13,10 @@ import numpy as np
 from sklearn.model_selection import GroupKFold, ShuffleSplit, TimeSeriesSplit
 
 import simstudy as ss
-from simstudy import dgps, losses
+from simstudy import dgps
 from simstudy import estimators as e
 from simstudy import methods as m
+from simstudy.losses.named import BUILT_IN
 from simstudy.settings import Component, settings_of
 
 RECORD = Path(__file__).with_name("recorded_studies.json")
@@ -150,7 +151,7 @@ def procedures():
 
 
 def scores():
-    for name, loss in losses.BUILT_IN.items():
+    for name, loss in BUILT_IN.items():
         study = {"dgp": CLASSES, "estimators": [e.Logistic(1)], "methods": [m.KFold(2), m.Apparent()]}
         yield name, study | {"loss": loss}
 
@@ -164,8 +165,8 @@ def studies(folder):
 
 def components(value):
     """The built-ins in a study, nested ones too."""
-    if isinstance(value, str) and value in losses.BUILT_IN:
-        yield losses.BUILT_IN[value]
+    if isinstance(value, str) and value in BUILT_IN:
+        yield BUILT_IN[value]
     elif isinstance(value, Component):
         yield value
         yield from components(settings_of(value))

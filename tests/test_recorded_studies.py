@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 from recorded_studies import RECORD, changed, components, numbers, revisions, studies
 
-from simstudy import losses, testing
+from simstudy import testing
+from simstudy.losses.named import BUILT_IN
 
 FOLDER = tempfile.TemporaryDirectory()
 STUDIES, RECORDED = studies(Path(FOLDER.name)), json.loads(RECORD.read_text())
@@ -23,4 +24,4 @@ def test_numbers_change_only_with_a_revision(name):
 def test_every_built_in_is_recorded():
     used = list(components(STUDIES))
     assert {kind for kinds in testing.discover().values() for kind in kinds} <= set(map(type, used))
-    assert all(any(loss is each for each in used) for loss in losses.BUILT_IN.values())
+    assert all(any(loss is each for each in used) for loss in BUILT_IN.values())

@@ -5,13 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from simstudy.adapters.survival import observed, unpacked
 from simstudy.core.data import Array, Data, require_present
 from simstudy.core.estimator import Estimator
 from simstudy.core.response import Response
 from simstudy.core.table import require_text
 from simstudy.errors import InputError
 from simstudy.losses import Loss
-from simstudy.responses import BINARY, COMPLEX, COUNTS, NUMERIC, Classes
+from simstudy.responses import BINARY, COMPLEX, COUNTS, NUMERIC, Classes, Survival
 
 
 class Readers(NamedTuple):
@@ -21,6 +22,9 @@ class Readers(NamedTuple):
     classes: bool = False
     numbers: bool = False
     either: bool = False
+    #: Something models counts; and under log loss, something else would take them for normal numbers.
+    counts: bool = False
+    normal: bool = False
 
     @classmethod
     def of(cls, estimators: Sequence[Estimator], losses: Sequence[Loss]) -> "Readers":
@@ -32,21 +36,35 @@ class Readers(NamedTuple):
             any(each.classifier for each in estimators)
             or any(x.on_classes and not x.takes_density for x in losses),
             bool(regressions) and any(loss.takes_density or not loss.on_classes for loss in losses),
-            logarithmic and any({"probability", "density"} <= each.offers for each in estimators),
+            logarithmic and any("probability" in x.offers and not x.classifier for x in estimators),
+            any("counts" in each.responses for each in estimators),
+            logarithmic and any(x.offers & {"density", "class density"} == {"density"} for x in estimators),
         )
 
 
 def read(data: Data, response: Response) -> Data:
     """The data with their response checked and coded."""
+    data = unpacked(data)
     require_present("y", data.y)
-    y = response.coded(data.y)
+    y, columns = response.coded(data.y), dict(data.columns)
+    if isinstance(response, Survival) != ("event" in columns):
+        raise InputError(
+            f"event belongs to a survival response and to no other, and y is declared {response.name}"
+        )
+    if "event" in columns:
+        columns["event"] = observed(columns["event"])
+        columns["event"].setflags(write=False)
     y.setflags(write=False)
-    return data.changed(y=y, response=response, declared=response)
+    return data.changed(y=y, response=response, declared=response, columns=columns)
 
 
 def response_of(data: Data, readers: Readers, values: Callable[[], Array] | None = None) -> Response:
     """`values` gives the distinct values of y in the whole cell, of which these data may be one sample."""
+    data = unpacked(data)
     declared, y = data.declared, data.y
+    if declared is None and "event" in data.columns:
+        require_present("y", y)
+        return Survival.following(y if values is None else values())
     if isinstance(declared, Response | list):
         return declared if isinstance(declared, Response) else Classes(declared)
     if y.dtype.kind == "c":
@@ -54,6 +72,18 @@ def response_of(data: Data, readers: Readers, values: Callable[[], Array] | None
     if declared in ("numeric", "counts"):
         return NUMERIC if declared == "numeric" else COUNTS
     undecided = declared is None and y.dtype.kind == "f"
+    if (
+        undecided
+        and readers.counts
+        and not readers.classes
+        and _are_counts(y if values is None else values())
+    ):
+        if readers.normal:
+            raise InputError(
+                "y holds counts, whose log loss could be Poisson's or that of normal noise. "
+                'Say which: response="counts" or response="numeric"'
+            )
+        return COUNTS
     if undecided and not (readers.classes or readers.either or _is_binary(y)):
         return NUMERIC
     require_present("y", y)
@@ -82,15 +112,20 @@ def response_of(data: Data, readers: Readers, values: Callable[[], Array] | None
 
 
 def distinct_values(samples: Iterable[Data]) -> Array:
-    """Of y, in as many samples as it takes to show that they are no labels."""
+    """Of y, in as many samples as it takes to show that they are no labels. Survival times take all."""
     found: Any = None
-    for sample in samples:
+    for sample in map(unpacked, samples):
         require_present("y", sample.y)
+        survival = "event" in sample.columns
         found = np.unique(sample.y if found is None else np.concatenate([found, sample.y]))
-        if found.dtype.kind == "f" and len(found) > 2 and (found != np.round(found)).any():
+        if found.dtype.kind == "f" and len(found) > 2 and (found != np.round(found)).any() and not survival:
             break
     return np.asarray(found)
 
 
 def _is_binary(y: Array) -> bool:
     return bool(((y == 0) | (y == 1)).all())
+
+
+def _are_counts(y: Array) -> bool:
+    return bool(((y >= 0) & (y == np.round(y))).all())

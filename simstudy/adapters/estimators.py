@@ -3,9 +3,9 @@
 from typing import Any
 
 from simstudy.adapters.plain import Plain
-from simstudy.adapters.standalone import Standalone
 from simstudy.core.estimator import Estimator
 from simstudy.errors import SettingError
+from simstudy.settings import is_ours
 
 _INTERFACE = ("fit", "predict", "predict_proba", "log_density", "df")
 
@@ -15,9 +15,8 @@ def as_estimator(candidate: Any, key: str = "estimator") -> Estimator:
     if isinstance(candidate, type):
         raise SettingError(key, candidate, f"must be an object, not a class: write {candidate.__name__}()")
     if isinstance(candidate, Estimator):
-        if kind.train is not Estimator.train and all(
-            getattr(kind, x, None) in (None, getattr(Standalone, x)) for x in _INTERFACE
-        ):
+        foreign = [vars(base) for base in kind.__mro__ if not is_ours(base.__module__)]
+        if kind.train is not Estimator.train and not any(x in own for own in foreign for x in _INTERFACE):
             return candidate
         if candidate.path(1) is not None:
             raise SettingError(
@@ -31,8 +30,9 @@ def as_estimator(candidate: Any, key: str = "estimator") -> Estimator:
         and not isinstance(candidate, Estimator)
     ):
         from simstudy.adapters.scikit_learn import ScikitLearn
+        from simstudy.adapters.scikit_survival import ScikitSurvival, takes_records
 
-        return ScikitLearn(candidate)
+        return (ScikitSurvival if takes_records(candidate) else ScikitLearn)(candidate)
     return Plain(candidate)
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from simstudy.adapters.bagging import out_of_bag
 from simstudy.core.data import Array, Data
 from simstudy.core.estimator import Context, Estimator
 from simstudy.core.fit import Fit
@@ -56,6 +57,9 @@ class _ImputingFit(Fit):
 
     def output(self, data: Data, output: Output) -> Array:
         return self.fit.output(_filled(data, self.means), output)
+
+    def out_of_bag(self) -> Array:
+        return out_of_bag(self.fit, "mean")
 
     def coefficients(self) -> Array | None:
         return self.fit.coefficients()

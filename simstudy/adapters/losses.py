@@ -10,9 +10,14 @@ from typing import Any, Self
 import numpy as np
 
 from simstudy.core.data import Array, Data
-from simstudy.errors import InputError, SettingError, suggest
-from simstudy.losses import BUILT_IN, Loss, Metric, Needs, Pointwise
-from simstudy.responses import Classes
+from simstudy.core.estimator import Estimator
+from simstudy.core.response import Response
+from simstudy.errors import InputError, NotApplicable, SettingError, suggest
+from simstudy.losses import SQUARED, ZERO_ONE, Log, Loss, Metric, Needs, Output, Pointwise
+from simstudy.losses.counts import POISSON_LOG
+from simstudy.losses.named import BUILT_IN, CONCORDANCE
+from simstudy.responses import Classes, Survival
+from simstudy.responses.numbers import Counts
 from simstudy.settings import label
 
 _METHODS: dict[Needs, str] = {
@@ -40,6 +45,21 @@ def as_loss(loss: Any, key: str = "loss") -> Loss:
         if loss in get_scorer_names():
             return Scorer(get_scorer(loss), loss)
     raise SettingError(key, loss, f"is not a known loss or scikit-learn scorer; {suggest(loss, BUILT_IN)}")
+
+
+def matched(loss: Loss, estimator: Estimator, response: Response) -> tuple[Loss, Output]:
+    """The loss as it scores this response, and what the estimator must predict for it."""
+    if loss.needs in ("risk", "survival") and not isinstance(response, Survival):
+        raise NotApplicable(f"the loss {loss.name} needs a survival response: give event")
+    output = response.output_for(loss, estimator)
+    return POISSON_LOG if isinstance(loss, Log) and isinstance(response, Counts) else loss, output
+
+
+def plain_loss(response: Response, labels: bool) -> Loss:
+    """Where nothing names one. `labels` is whether two classes are scored by their labels."""
+    if isinstance(response, Survival):
+        return CONCORDANCE
+    return ZERO_ONE if response.classes > 2 or (response.classes and labels) else SQUARED
 
 
 class Scorer(Metric):

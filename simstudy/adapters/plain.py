@@ -14,6 +14,7 @@ from simstudy.core.table import Table
 from simstudy.errors import InputError, NotApplicable
 from simstudy.generators import keyed
 from simstudy.losses import Output
+from simstudy.responses.survival import grid_of
 from simstudy.settings import parameters
 
 
@@ -22,7 +23,7 @@ class Plain(Estimator):
 
     def __init__(self, prototype: Any) -> None:
         self.prototype, self.flexibility = prototype, getattr(prototype, "flexibility", {})
-        methods = {"probability": "predict_proba", "density": "log_density"}
+        methods = {"probability": "predict_proba", "density": "log_density", "survival": "predict_survival"}
         self.offers = frozenset(output for output, name in methods.items() if hasattr(prototype, name))
         probable = "probability" in self.offers
         self.responses = frozenset({"classes"} if probable else {"numeric", "complex", "classes"})
@@ -33,6 +34,8 @@ class Plain(Estimator):
         #: By keyword of `fit`, the column that it takes.
         self.routes = {name: name for name in list(parameters(prototype.fit))[2:]}
         self.columns_used = frozenset(self.routes.values())
+        if "event" in self.routes:
+            self.responses |= {"survival"}
         self.unseeded = unseeded(getattr(prototype, "__dict__", {}))
 
     def check(self, data: Data) -> None:
@@ -94,14 +97,25 @@ class PlainFit(Fit):
 
     def __init__(self, estimator: Plain, data: Data, seed: int, shown: Array | None = None) -> None:
         self.estimator, self.data, self.seed, self.shown = estimator, data, seed, shown
-        self.model = estimator.fresh_copy(seed)
-        y = data.y.astype(int if estimator.classifier or shown is not None else data.y.dtype)
-        columns = {
-            key: data.columns[name].copy() for key, name in estimator.routes.items() if name in data.columns
-        }
-        self._call(0, "fit", data, y if shown is None else shown[y], **columns)
+        self.refitted()
         df = getattr(self.model, "df", None)
         self.df = None if df is None else np.array([df() if callable(df) else df], dtype=float)
+
+    def refitted(self, **attributes: Any) -> Any:
+        """Fit a fresh copy with these attributes as `model`, and return it."""
+        data, routes = self.data, self.estimator.routes
+        self.model = self.estimator.fresh_copy(self.seed)
+        for name, value in attributes.items():
+            setattr(self.model, name, value)
+        columns = {key: data.columns[name].copy() for key, name in routes.items() if name in data.columns}
+        self._call(0, "fit", data, self._response(), **columns)
+        return self.model
+
+    def _response(self) -> Array:
+        y = self.data.y.astype(
+            int if self.estimator.classifier or self.shown is not None else self.data.y.dtype
+        )
+        return y if self.shown is None else np.asarray(self.shown[y])
 
     def predict(self, X: Array) -> Array:
         return self.output(Data(X, np.zeros(len(X))), "mean")
@@ -109,6 +123,8 @@ class PlainFit(Fit):
     def output(self, data: Data, output: Output) -> Array:
         if output == "density":
             return self._column("log_density", data, data.y.copy())
+        if output == "survival":
+            return self._curves(data, grid_of(self.data))[None]
         response = self.data.response
         if response.classes and output != "label" and "probability" in self.estimator.offers:
             return self._probabilities(data)
@@ -161,6 +177,14 @@ class PlainFit(Fit):
             raise InputError(f"{method} gave NaN")
         return np.ascontiguousarray(answer[None], dtype=complex if answer.dtype.kind == "c" else float)
 
+    def _curves(self, data: Data, times: Array) -> Array:
+        curves = np.asarray(self._call(1, "predict_survival", data, times.copy()), dtype=float)
+        if curves.shape != (len(data), len(times)) or not (np.abs(curves - 0.5) <= 0.5 + 1e-6).all():
+            raise InputError(
+                f"predict_survival must give {len(data)} by {len(times)} probabilities; got shape {curves.shape}"
+            )
+        return curves
+
     def _codes(self, labels: Any) -> Array:
         if self.shown is None:
             return np.asarray(labels, dtype=int)
@@ -173,17 +197,28 @@ class PlainFit(Fit):
         if not hasattr(self.model, "predict_proba"):
             raise NotApplicable("this loss needs probabilities, which this estimator lacks")
         given = np.asarray(self._call(1, "predict_proba", data), dtype=float)
+        given = np.column_stack([1 - given, given]) if given.ndim == 1 else given
+        if (
+            given.shape != (len(data), len(self._labels(given)))
+            or not (np.abs(given - 0.5) <= 0.5 + 1e-6).all()
+        ):
+            raise InputError(
+                f"predict_proba must give {len(data)} by {len(self._labels(given))} probabilities; "
+                f"got shape {given.shape}"
+            )
+        return self.by_class(given)
+
+    def by_class(self, given: Array) -> Array:
+        """From the model's probabilities to fitted means."""
+        probabilities = np.zeros((1, len(given), self.data.response.classes))
+        probabilities[0][:, self._codes(self._labels(given))] = given
+        return probabilities if probabilities.shape[2] > 2 else np.ascontiguousarray(probabilities[..., 1])
+
+    def _labels(self, given: Array) -> Any:
+        """Those of the columns of the model's probabilities."""
         classes = self.data.response.classes
-        if given.ndim == 1:
-            given = np.column_stack([1 - given, given])
         labels = getattr(self.model, "classes_", None)
         if labels is None:
             codes = np.arange(classes) if given.shape[-1] == classes else np.unique(self.data.y).astype(int)
             labels = codes if self.shown is None else np.sort(self.shown[codes])
-        if given.shape != (len(data), len(labels)) or not (np.abs(given - 0.5) <= 0.5 + 1e-6).all():
-            raise InputError(
-                f"predict_proba must give {len(data)} by {len(labels)} probabilities; got shape {given.shape}"
-            )
-        probabilities = np.zeros((1, len(data), classes))
-        probabilities[0][:, self._codes(labels)] = given
-        return probabilities if classes > 2 else np.ascontiguousarray(probabilities[..., 1])
+        return labels

@@ -40,6 +40,9 @@ _FLEXIBILITY = {
     "sklearn.decomposition": ("n_components", ""),
     "sklearn.cross_decomposition": ("n_components", ""),
     "sklearn.preprocessing": ("degree n_knots n_bins", ""),
+    "sksurv.linear_model": ("", "alpha"),
+    "sksurv.tree": _TREES,
+    "sksurv.ensemble": (f"{_TREES[0]} max_features n_estimators learning_rate", _TREES[1]),
     "xgboost": ("max_depth n_estimators learning_rate", "gamma min_child_weight reg_alpha reg_lambda"),
     "lightgbm": ("max_depth num_leaves n_estimators learning_rate", "min_child_samples reg_alpha reg_lambda"),
 }
@@ -81,6 +84,8 @@ class ScikitLearn(Plain):
             )
         self.routes, self.unseeded = _routes(prototype), unseeded(settings)
         self.columns_used = frozenset(self.routes.values())
+        if "event" in self.columns_used:
+            self.responses |= {"survival"}
         # Settings that name classes mean the user's own labels.
         self._names_labels = any(
             x is not None and x != "balanced"

@@ -8,12 +8,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from simstudy.adapters.data import Readers, read, response_of
+from simstudy.adapters.losses import matched, plain_loss
+from simstudy.adapters.survival import unpacked
 from simstudy.core.data import Array, Data
 from simstudy.core.estimator import Context, Estimator
 from simstudy.core.fit import Fit, LinearFit
 from simstudy.core.table import Table
 from simstudy.errors import InputError, NotApplicable
-from simstudy.losses import LOG, SQUARED, ZERO_ONE, Loss
+from simstudy.losses import LOG
+from simstudy.losses.named import CONCORDANCE
 from simstudy.responses import NUMERIC, Classes
 from simstudy.settings import settings_of, with_settings
 
@@ -24,7 +27,7 @@ class Standalone(Estimator):
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, **columns: Any) -> Self:
         """Fit to inputs and a response, with further columns as for `Data`, and return the estimator."""
         # scikit-learn expects classes in sorted order, whatever the order of a categorical.
-        data = Data(X, y, sample_weight=sample_weight, **columns)
+        data = unpacked(Data(X, y, sample_weight=sample_weight, **columns))
         self._training = data.changed(declared="classes") if isinstance(data.declared, tuple) else data
         self._fits: dict[bool, Fit] = {}
         self._fitted(self.classifier)
@@ -50,13 +53,23 @@ class Standalone(Estimator):
         return predict_proba
 
     def log_density(self, X: Any, y: ArrayLike) -> Array:
-        """For each row, that of a normal law around the fitted mean, with the residuals' variance."""
+        """For each row, that of a normal law around the fitted mean, with the residuals' variance.
+
+        For counts the law is Poisson's.
+        """
         fit = self._fitted(False)
-        fit.data.response.output_for(LOG, self)
-        return self._public(fit.output(self._new(X).changed(y=Data(X, y).y), "density"))
+        (loss, output), new = matched(LOG, self, fit.data.response), self._new(X).changed(y=Data(X, y).y)
+        values = fit.output(new, output)
+        return self._public(values if output == "density" else -loss(new.y, values))
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """As in scikit-learn: the accuracy of a classifier, or R² of a regression."""
+        """As in scikit-learn: the accuracy of a classifier, or R² of a regression.
+
+        For survival it is the concordance, and y is scikit-survival's records.
+        """
+        if "event" in self._training.columns:
+            data = read(Data(X, y), self._fitted(False).data.response)
+            return float(CONCORDANCE.at(data).score(data.y, self.predict(X)[None])[0])
         from sklearn.metrics import accuracy_score, r2_score
 
         score = r2_score if not self.classifier and self._training.y.dtype.kind in "fc" else accuracy_score
@@ -80,13 +93,14 @@ class Standalone(Estimator):
     def coef_(self) -> Array:
         """The coefficients of a linear model. As in scikit-learn, a single classifier has one row of them."""
         coef = self._linear().coef
-        return coef.copy() if self.classifier and self.path(1) is None else self._public(coef.copy())
+        one_row = self.classifier and self.path(1) is None and coef.ndim == 2
+        return coef.copy() if one_row else self._public(coef.copy())
 
     @property
     def intercept_(self) -> Array:
         """The intercept of a linear model."""
         intercept = self._linear().intercept
-        return intercept if self.classifier else self._public(intercept)
+        return intercept if self.classifier and intercept.ndim == 1 else self._public(intercept)
 
     @property
     def classes_(self) -> Array:
@@ -143,9 +157,11 @@ class Standalone(Estimator):
         if not self.__sklearn_is_fitted__():
             raise AttributeError(f"{type(self).__name__} has not been fitted: call fit(X, y) first")
         if as_classes not in self._fits:
-            data = read(self._training, response_of(self._training, Readers(classes=as_classes)))
-            loss: Loss = ZERO_ONE if data.response.classes else SQUARED
-            data.response.output_for(loss, self)
+            data = read(
+                self._training,
+                response_of(self._training, Readers(as_classes, counts="counts" in self.responses)),
+            )
+            data.response.output_for(plain_loss(data.response, True), self)
             self.check(data)
             fit = self.solver(data, Context()).full
             for reason in fit.incidents.reasons.values() if self.classifier or self.path(1) is None else ():

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from simstudy.engine.job import Job
 
 #: Keys of `data` that go to `assess`.
-OF_THE_RESPONSE = ("response", "positive")
+OF_THE_RESPONSE = ("response", "positive", "horizon")
 _FILE_KEYS = ("name", "description", "defaults", "preset", "presets", "vars", "experiment")
 
 

@@ -29,7 +29,8 @@ class Data:
             or a loss on classes.
         classes: All the labels, in order, so that a rare one may be absent. A number k stands for 0 to k - 1.
         **columns: One value for each row. `groups` and `time` guide splitting, and any column, such as
-            `sample_weight`, goes to each fit, loss or metric that has an argument of its name.
+            `sample_weight`, goes to each fit, loss or metric that has an argument of its name. With `event`,
+            y is a survival time, which is censored where `event` is 0 or false.
 
     Attributes:
         table: The inputs as given.
@@ -217,8 +218,6 @@ def _vector(y: ArrayLike) -> Array:
 
 
 def _column(name: str, values: ArrayLike, n: int) -> Array:
-    if name == "event":
-        raise InputError("event: censored times are not supported, and would be taken as observed")
     column = np.asarray(values).view()
     if column.shape[:1] != (n,):
         raise InputError(f"{name} has shape {column.shape} but y has {n} rows")

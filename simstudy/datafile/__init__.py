@@ -30,7 +30,7 @@ class Columns(NamedTuple):
     """
 
     X: pd.DataFrame
-    y: "pd.Series[Any]"
+    y: Any
     groups: "pd.Series[Any] | None" = None
     time: "pd.Series[Any] | None" = None
 
@@ -65,6 +65,7 @@ def read_columns(
     *,
     groups: str | None = None,
     time: str | None = None,
+    event: str | None = None,
     sheet: str | int | None = None,
     drop: Sequence[str] = (),
     inputs: Sequence[str] | None = None,
@@ -79,13 +80,14 @@ def read_columns(
     The inputs are those listed. By default they are the columns without a role, but for row names, row
     counters, and text that differs in most rows. With `missing="impute"` their missing cells stay NaN, for
     `assess` to impute; "drop" leaves out those rows, and "refuse" makes any missing cell an error.
+    With `event`, the target is a survival time, and `y` is records of the event and that time.
     """
     checks.choice("missing", missing, get_args(Missing))
     cells = tabulated(read_cells(Path(path), sheet, encoding), header)
     labels, dropped = _find_all(cells, "categories", categories), _find_all(cells, "drop", drop)
     listed = _find_all(cells, "inputs", inputs or ())
     roles: dict[str, str] = {}
-    for key, name in {"target": target, "groups": groups, "time": time}.items():
+    for key, name in {"target": target, "groups": groups, "time": time, "event": event}.items():
         if name is not None or key == "target":
             if (column := _find(cells, key, name)) in (*dropped, *listed, *roles.values()):
                 raise SettingError(key, name, "this column is dropped, or has another role already")
@@ -107,14 +109,15 @@ def read_columns(
     _check_roles(cells, table, roles, missing)
     if cells.problems:
         error = cells.error()
-        error.y = table[roles["target"]].dropna()
+        error.y = table[roles["target"]].dropna() if event is None else None
         raise error
-    unanswered = table[roles["target"]].isna()
+    answers = [roles.pop(key) for key in ("event", "target") if key in roles]
+    unanswered = table[answers].isna().any(axis=1)
     incomplete = table.isna().any(axis=1) & ~unanswered & (missing == "drop")
     if unanswered.any() or incomplete.any():
         table = table[~(unanswered | incomplete)]
     table = table.reset_index(drop=True)
-    X = table.drop(columns=list(roles.values()))
+    X = table.drop(columns=[*answers, *roles.values()])
     rows = {"no response": int(unanswered.sum()), "missing cells": int(incomplete.sum())}
     X.attrs["read"] = {
         "file": cells.source + ("" if cells.named else ", which has no row of names"),
@@ -122,7 +125,8 @@ def read_columns(
         "columns_left_out": left_out | useless,
         "rows_left_out": {reason: count for reason, count in rows.items() if count},
     }
-    return Columns(X, table[roles.pop("target")], **{key: table[name] for key, name in roles.items()})
+    y = table[answers[0]] if event is None else table[answers].to_records(index=False)
+    return Columns(X, y, **{key: table[name] for key, name in roles.items()})
 
 
 def _typed(
@@ -175,6 +179,8 @@ def _check_roles(cells: Cells, table: pd.DataFrame, roles: dict[str, str], missi
         cells.problems.append(
             f"column {roles['time']!r} must hold numbers, or dates such as 2024-01-31, to be `time`"
         )
+    if "event" in roles and table[roles["target"]].dtype.kind != "f":
+        cells.problems.append(f"column {roles['target']!r} must hold numbers, to be the time to an event")
     if _mostly_distinct(y := table[roles["target"]]):
         cells.problems.append(f"column {y.name!r} has {y.nunique()} different texts, too many to be classes")
     if table.shape[1] == len(roles):

@@ -11,9 +11,11 @@ from simstudy.dgps.hypercube import Hypercube
 from simstudy.dgps.linear import Linear
 from simstudy.dgps.logistic import Logistic
 from simstudy.dgps.nonlinear import Nonlinear
+from simstudy.dgps.poisson import Poisson
 from simstudy.dgps.population import Population
+from simstudy.dgps.survival import Survival
 
 __all__ = [
     "Autocorrelated", "Autoregressive", "Clustered", "Drift", "GaussianClasses", "Harmonic", "HiddenOrder",
-    "Hypercube", "Linear", "Logistic", "Nonlinear", "Population",
+    "Hypercube", "Linear", "Logistic", "Nonlinear", "Poisson", "Population", "Survival",
 ]  # fmt: skip

@@ -11,6 +11,7 @@ from typing import Any, Literal
 import numpy as np
 
 from simstudy import checks
+from simstudy.adapters.survival import unpacked
 from simstudy.core.data import Data, ResponseName
 from simstudy.core.dgp import DGP
 from simstudy.errors import SettingError
@@ -42,6 +43,7 @@ class Population(DGP):
         encoding: That of a text file, if it is not UTF-8.
         missing: "drop" leaves out the rows with a missing cell. "impute" leaves out those without a response,
             and the built-in estimators impute missing inputs within each training set.
+        event: For survival, the column that is 1 where `target` is an event's time, and 0 where it is censored.
 
     Example:
         >>> _ = Path("doses.csv").write_text("dose,visits\\n0.5,0\\n1.5,2\\n2.5,7\\n")
@@ -62,6 +64,7 @@ class Population(DGP):
     inputs: list[str] | None = None
     encoding: str | None = None
     missing: Literal["refuse", "drop", "impute"] = "refuse"
+    event: str | None = None
 
     revision = 2
 
@@ -94,7 +97,8 @@ class Population(DGP):
         if self.replace:
             return everyone.take(rng.integers(len(everyone), size=n))
         rows = rng.choice(len(everyone), n, replace=False)
-        return everyone.take(rows).changed(columns={_ROW: rows})
+        sample = everyone.take(rows)
+        return sample.changed(columns={**sample.columns, _ROW: rows})
 
     def test_sample(self, rng: np.random.Generator, size: int, training: Data) -> Data:
         """Without replacement, all the rows that the training set left, whatever the `size`."""
@@ -129,4 +133,4 @@ def _read(file: Path, version: tuple[int, int], options: str, response: Response
     ]
     if unasked := unasked + [f"{count:,} rows with {why}" for why, count in read["rows_left_out"].items()]:
         logging.getLogger("simstudy").warning("Left out of %s: %s.", file.name, ", ".join(unasked))
-    return Data(columns.X, columns.y, response=response)
+    return unpacked(Data(columns.X, columns.y, response=response))

@@ -14,13 +14,15 @@ from simstudy.adapters.estimators import as_estimator
 from simstudy.adapters.standalone import Standalone
 from simstudy.core.data import Array, Data
 from simstudy.core.estimator import Context, Solver
-from simstudy.core.fit import Fit, LinearFit, LogitFit
+from simstudy.core.fit import Fit
 from simstudy.core.response import TIE
 from simstudy.core.result import NONE, Result
 from simstudy.core.splits import SplitBatch
 from simstudy.errors import InputError, NotApplicable
+from simstudy.estimators.rules import linear_rule
 from simstudy.kernels.correlation import scaled_products
 from simstudy.losses import Output
+from simstudy.losses.survival import martingale_residuals
 
 
 def rank_inputs(X: ArrayLike, y: ArrayLike, signed: bool = False, classes: int = 0) -> Array:
@@ -39,6 +41,8 @@ def rank_inputs(X: ArrayLike, y: ArrayLike, signed: bool = False, classes: int =
 
 def _leading(data: Data, rows: Array, keep: int, signed: bool) -> Array:
     y = data.y[rows]
+    if "event" in data.columns:
+        y = martingale_residuals(y, data.columns["event"][rows])
     if signed and (data.response.classes > 2 or y.dtype.kind == "c"):
         raise NotApplicable("a correlation has no sign for a complex response or more than two classes")
     if data.response.classes > 2:
@@ -73,6 +77,8 @@ class _ScreenedSolver(Solver):
 
     def means(self, splits: SplitBatch) -> Result | None:
         """Splits that keep the same inputs go to the inner estimator's fast path together."""
+        if "survival" in self.estimator.offers:  # curves do not follow from the means
+            return None
         alike = defaultdict(list)
         for split in range(len(splits)):
             if not len(rows := splits.train(split)):
@@ -97,6 +103,7 @@ class _ScreenedSolver(Solver):
 class Screened(Standalone):
     """An estimator fitted to the inputs most correlated with the response, chosen in each training set.
 
+    For survival the correlation is with the martingale residuals of the model without inputs.
     It has the path of `estimator`. It has no `df`, since that of the inner fit ignores the choice of inputs.
 
     Args:
@@ -135,9 +142,8 @@ class Screened(Standalone):
         inner = self.inner.solver(data.select(kept), context).full
         fit: Fit = _ScreenedFit(inner, kept)
         # A linear rule stays one, so that its true error keeps its closed form.
-        for kind in (LinearFit, LogitFit):
-            if isinstance(inner, kind) and type(inner).predict is kind.predict:
-                fit = kind(inner.center, inner.level, inner.coef).widen(kept, p)
+        if kind := linear_rule(inner):
+            fit = kind(inner.center, inner.level, inner.coef).widen(kept, p)
         fit.incidents, fit.records = inner.incidents, inner.records
         fit.support = np.zeros((len(self.path(p) or [None]), p), dtype=bool)
         fit.support[:, kept] = True if inner.support is None else inner.support
@@ -148,6 +154,9 @@ class Screened(Standalone):
 
     def path(self, p: int) -> Sequence[Any] | None:
         return self.inner.path(min(self.keep, p))
+
+    def complexity(self, setting: str, value: Any) -> Any:
+        return self.inner.complexity(setting, value)
 
     def noise_variance(self, data: Data) -> float:
         return self.inner.noise_variance(data)

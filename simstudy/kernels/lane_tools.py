@@ -10,6 +10,7 @@ from simstudy.kernels.lanes import LANES, absolute, floor, if_less, load, power_
 
 Array = NDArray[Any]
 
+EXPONENTS = 300.0
 _LOG_2 = float(np.log(2))
 #: Taylor's series of exp, highest power first: good to 1e-14 within log(2) / 2 of zero.
 _SERIES = tuple(float(term) for term in 1 / np.cumprod([1.0, *range(1, 12)])[::-1])
@@ -33,16 +34,21 @@ def larger(a: Any, b: Any) -> Any:
 
 
 @kernel
-def sigmoids(score: Any) -> tuple[Any, Any]:
-    """The probabilities of class 0 and of class 1, each accurate even where it is tiny."""
-    x = 0.0 - absolute(score)
-    x = if_less(x, -300.0, -300.0, x)
+def exponential(x: Any) -> Any:
+    """Of x, which is first brought within `EXPONENTS` of zero."""
+    x = if_less(x, -EXPONENTS, -EXPONENTS, if_less(EXPONENTS, x, EXPONENTS, x))
     power = floor(x * (1 / _LOG_2) + 0.5)
     x -= power * _LOG_2
-    odds = spread(0.0)
+    series = spread(0.0)
     for term in _SERIES:
-        odds = odds * x + term
-    odds *= power_of_two(power)
+        series = series * x + term
+    return series * power_of_two(power)
+
+
+@kernel
+def sigmoids(score: Any) -> tuple[Any, Any]:
+    """The probabilities of class 0 and of class 1, each accurate even where it is tiny."""
+    odds = exponential(0.0 - absolute(score))
     likely = 1.0 / (1.0 + odds)
     return if_less(score, 0.0, likely, odds * likely), if_less(score, 0.0, odds * likely, likely)
 

@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from simstudy import checks
 from simstudy.errors import SettingError
 from simstudy.jit import kernel
-from simstudy.losses import metrics
 from simstudy.settings import Component, parameters
 
 if TYPE_CHECKING:
@@ -22,11 +21,11 @@ if TYPE_CHECKING:
 Array = NDArray[Any]
 
 #: What a loss asks of a model, and what a model is asked for. "density" is the log density of the response.
-Needs = Literal["prediction", "mean", "label", "probability", "score"]
+Needs = Literal["prediction", "mean", "label", "probability", "score", "risk", "survival"]
 Output = Literal[Needs, "density"]
 Better = Literal["lower", "higher"] | float | None
 
-_EPSILON = float(np.finfo(float).eps)
+EPSILON = float(np.finfo(float).eps)
 
 
 class Loss(Component):
@@ -126,17 +125,17 @@ class Log(QLoss):
 
     def __init__(self) -> None:
         super().__init__(
-            lambda m: -m * _log(m) - (1 - m) * _log(1 - m),
-            lambda m: _log(1 - m) - _log(m),
+            lambda m: -m * floored_log(m) - (1 - m) * floored_log(1 - m),
+            lambda m: floored_log(1 - m) - floored_log(m),
             "log",
             "probability",
         )
 
     def __call__(self, y: Array, predictions: Array) -> Array:
-        return -_log(_of_true_class(y, predictions))
+        return -floored_log(_of_true_class(y, predictions))
 
     def floored(self, y: Array, predictions: Array) -> Array:
-        return np.asarray((_of_true_class(y, predictions) < _EPSILON).sum(axis=1))
+        return np.asarray((_of_true_class(y, predictions) < EPSILON).sum(axis=1))
 
 
 class Absolute(Loss):
@@ -214,7 +213,7 @@ class Metric(_OfFunction):
         needs: What `prediction` is. "prediction": what `predict` gives. "mean": the same, but a classifier's
             probability of class 1. "label": a class. "probability": that of class 1, or rows by classes if
             there are more than two. "score": anything that ranks class 1 higher. Without it, no classifier
-            is scored.
+            is scored. For survival, "risk" is higher for a shorter life, and "survival" is rows by 50 times.
         better: "lower", "higher", or the ideal value. Without it, no model is chosen by the metric.
         name: Its label in the results; by default the function's.
 
@@ -245,11 +244,11 @@ class Metric(_OfFunction):
         )
 
 
-class _OfLogOdds(Metric):
+class OfLogOdds(Metric):
     floors = True
 
     def floored(self, y: Array, predictions: Array) -> Array:
-        extreme = np.minimum(predictions, 1 - predictions) < _EPSILON
+        extreme = np.minimum(predictions, 1 - predictions) < EPSILON
         return np.asarray(extreme.reshape(len(extreme), -1).sum(axis=1))
 
 
@@ -259,8 +258,8 @@ def _of_true_class(y: Array, probabilities: Array) -> Array:
     return np.asarray(probabilities * (y == 1) + (1 - probabilities) * (y == 0))
 
 
-def _log(probability: Array) -> Array:
-    return np.asarray(np.log(np.maximum(probability, _EPSILON)))
+def floored_log(probability: Array) -> Array:
+    return np.asarray(np.log(np.maximum(probability, EPSILON)))
 
 
 @kernel
@@ -277,13 +276,3 @@ _USER_OUTPUTS = get_args(Needs)
 SQUARED, ABSOLUTE, ZERO_ONE = Squared(), Absolute(), ZeroOne()
 LOG = Log()
 BRIER = Squared("brier", "probability")
-BUILT_IN: dict[str, Loss] = {
-    loss.name: loss
-    for loss in (
-        *(SQUARED, ABSOLUTE, ZERO_ONE, LOG, BRIER),
-        Metric(metrics.auc, "score", "higher"),
-        _OfLogOdds(metrics.calibration_slope, "probability", 1),
-        _OfLogOdds(metrics.calibration_intercept, "probability", 0),
-        Metric(metrics.r2, "mean", "higher"),
-    )
-}

@@ -8,6 +8,7 @@ from simstudy.methods.holdout import HoldOut
 from simstudy.methods.in_sample import GCV, SURE, Apparent, Cp, RandomXCp
 from simstudy.methods.kfold import LOO, KFold
 from simstudy.methods.nested import NestedCV
+from simstudy.methods.out_of_bag import OutOfBag
 from simstudy.methods.splits import Splits
 from simstudy.methods.subsampling import ConservativeZ, CorrectedT, FiveByTwo, MonteCarloCV
 from simstudy.methods.temporal import BlockedKFold, RollingChoice, RollingOrigin
@@ -33,6 +34,7 @@ __all__ = [
     "KFold",
     "MonteCarloCV",
     "NestedCV",
+    "OutOfBag",
     "RandomXCp",
     "RollingChoice",
     "RollingOrigin",

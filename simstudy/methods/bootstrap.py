@@ -14,6 +14,7 @@ from simstudy.core.problem import Problem, Values
 from simstudy.core.splits import SplitBatch, chunk_size
 from simstudy.errors import NotApplicable, SettingError
 from simstudy.losses import Absolute, Squared, ZeroOne
+from simstudy.losses.survival import IntegratedBrier
 from simstudy.methods.shared.intervals import MeanInterval
 from simstudy.methods.shared.pooling import RowMeans, over_splits
 from simstudy.methods.shared.units import Resampling, Units
@@ -178,7 +179,14 @@ def no_information_error(problem: Problem) -> Array:
         ordered, fitted = np.sort(y - y.mean()), fitted - y.mean()
         below, sums = np.searchsorted(ordered, fitted), np.r_[0, ordered.cumsum()]
         return np.asarray(np.mean(fitted * (2 * below - n) + sums[-1] - 2 * sums[below], axis=1) / n)
+    if isinstance(problem.loss, IntegratedBrier):
+        alive, dead = (weights.mean(axis=0) for weights in problem.loss.at(problem.data).weights())
+        return np.asarray((alive * (1 - fitted) ** 2 + dead * fitted**2).mean(axis=(1, 2)))
     total = np.zeros(len(fitted))
+    if "event" in problem.data.columns:  # which is a part of the response
+        for rows in (np.full(n, row) for row in range(n)):
+            total += problem.loss_of(y[rows], fitted, rows).mean(axis=1) / n
+        return total
     for value, count in zip(*np.unique(y, return_counts=True), strict=True):
         constant = np.full(n, value)
         if problem.output == "density":

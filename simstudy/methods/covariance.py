@@ -14,6 +14,7 @@ from simstudy.core.splits import chunk_size
 from simstudy.errors import NotApplicable
 from simstudy.losses import QLoss, Squared
 from simstudy.methods.in_sample import NoiseVariance, UsesNoiseVariance, residual_variance
+from simstudy.responses.numbers import Counts
 
 
 @dataclass(init=False)
@@ -26,11 +27,11 @@ class CovariancePenalty(UsesNoiseVariance):
     Args:
         resamples: The number of simulated response vectors.
         model: An estimator to simulate from, flexible enough to hold the truth, or "true" for the DGP's law.
-            By default it is least squares, or for two classes `Logistic(C=1)`. For a complex response it is
-            the largest model of the estimator itself.
+            By default it is least squares, for two classes `Logistic(C=1)`, and for counts `Poisson()`.
+            For a complex response it is the largest model of the estimator itself.
         sigma2: The variance of the simulated normal noise: a number, "true" or an estimator, as for `Cp`.
             None takes the residual variance of a given `model`; without one, the default of `Cp`, or failing
-            that the residual variance of least squares. Classes and `model="true"` do not use it.
+            that the residual variance of least squares. Classes, counts and `model="true"` do not use it.
 
     Example:
         >>> flexible = CovariancePenalty(resamples=100, model=ss.estimators.Polynomial(degree=8))
@@ -72,14 +73,19 @@ class CovariancePenalty(UsesNoiseVariance):
         return values | {"df": covariance / sigma2, "sigma2": np.full(len(covariance), sigma2)}
 
     def _law(self, problem: Problem) -> tuple[Array, float | None]:
-        """The mean of the simulated responses, and their variance unless they are classes."""
-        from simstudy.estimators import OLS, Logistic
+        """The mean of the simulated responses, and their variance unless they are classes or counts."""
+        from simstudy.estimators import OLS, Logistic, Poisson
 
         binary = problem.data.response.classes == 2
         if self.model == "true":
             if problem.truth is None or (law := problem.truth.law) is None:
                 raise NotApplicable('model="true" needs a DGP that gives its conditional law')
-            return law.mean, None if binary else float(np.mean(law.variance))
+            return law.mean, None if binary or isinstance(problem.data.response, Counts) else float(
+                np.mean(law.variance)
+            )
+        if isinstance(problem.data.response, Counts):
+            model = Poisson() if self.model is None else single_model(self.model, "model")
+            return np.maximum(problem.fit_other(model).output(problem.data, "mean")[0], 0), None
         if self.model is None and np.iscomplexobj(problem.data.y):
             return problem.fit.predict(problem.data.X)[np.nanargmax(problem.df)], self.noise_variance(problem)
         model = (
@@ -104,6 +110,8 @@ class CovariancePenalty(UsesNoiseVariance):
     ) -> Array:
         if self.model == "true" and problem.truth and (law := problem.truth.law):
             return np.array([law.draw(rng) for _ in range(count)])
+        if isinstance(problem.data.response, Counts):
+            return rng.poisson(mean, (count, problem.n)).astype(float)
         if sigma2 is None:
             return (rng.random((count, problem.n)) < mean).astype(float)
         if np.iscomplexobj(mean):

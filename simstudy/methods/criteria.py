@@ -10,6 +10,7 @@ from simstudy.core.data import Array
 from simstudy.core.problem import Problem, Values
 from simstudy.errors import NotApplicable
 from simstudy.losses import Log, Squared
+from simstudy.losses.counts import PoissonLog
 from simstudy.methods.in_sample import InSample, UsesNoiseVariance, has_intercept
 
 
@@ -97,7 +98,7 @@ class MDL(InSample):
         if problem.output == "probability":
             length = self._for_classes(problem) + _naming(problem)
             return {"estimate": length / n, "df": problem.df}
-        if problem.output == "density" and not problem.fit.gaussian:
+        if isinstance(problem.loss, PoissonLog) or (problem.output == "density" and not problem.fit.gaussian):
             raise NotApplicable("MDL's code is for Gaussian regression and for classes")
         m = parts * (n - intercept)
         k = (_parameters(problem) - 1 if parts == 2 else problem.df) - parts * intercept
@@ -126,7 +127,7 @@ class MDL(InSample):
 def _under_log_loss(method: InSample, problem: Problem) -> bool:
     if problem.data.response.classes > 2 and not problem.estimator.classifier:
         raise NotApplicable("the df of a smoother is no count of parameters for more than two classes")
-    if isinstance(problem.loss, Log):
+    if isinstance(problem.loss, Log | PoissonLog):
         return True
     if isinstance(problem.loss, Squared) and not problem.estimator.classifier and problem.output == "mean":
         return False
@@ -134,7 +135,8 @@ def _under_log_loss(method: InSample, problem: Problem) -> bool:
 
 
 def _parameters(problem: Problem) -> Array:
-    count = problem.fit.parameter_count()
+    no_variance = isinstance(problem.loss, PoissonLog) and problem.output != "density"
+    count = None if no_variance else problem.fit.parameter_count()
     return problem.df if count is None else count
 
 

@@ -1,9 +1,15 @@
 """Responses that are numbers: real, counted or complex."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from simstudy.core.response import Array, Response
 from simstudy.errors import InputError
+from simstudy.losses import Loss, Output
+
+if TYPE_CHECKING:
+    from simstudy.core.estimator import Estimator
 
 
 class Numeric(Response):
@@ -14,7 +20,14 @@ class Numeric(Response):
 
 
 class Counts(Numeric):
+    """Their log loss is Poisson's around the fitted mean, unless the estimator has a law of its own."""
+
     name = "counts"
+
+    def output_for(self, loss: Loss, estimator: "Estimator") -> Output:
+        if loss.takes_density and self.read_as in estimator.responses:
+            return "density" if "class density" in estimator.offers else "mean"
+        return super().output_for(loss, estimator)
 
     def coded(self, y: Array) -> Array:
         y = super().coded(y)

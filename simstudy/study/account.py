@@ -1,20 +1,23 @@
 """What `assess` read, in words: the data, and anything left out, imputed or repeated."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from simstudy.core.data import Data
 from simstudy.core.table import Table
-from simstudy.responses import Classes
+from simstudy.losses import Loss
+from simstudy.responses import Classes, Survival
 
 #: The entries that say how the data differ from what was given.
 CHANGES = ("Columns left out", "Rows left out", "Blank read as 0", "Missing inputs")
 _MOST_NAMES = 15
 
 
-def account(data: Data, names: Mapping[str, Any], read: Mapping[str, Any]) -> dict[str, str]:
+def account(
+    data: Data, names: Mapping[str, Any], read: Mapping[str, Any], losses: Sequence[Loss]
+) -> dict[str, str]:
     """`names` are those of y, groups and time if they have any; `read` is what a file's reader noted."""
     frame = data.table if isinstance(data.inputs, Table) and data.inputs.is_frame else None
     columns = read.get("columns_left_out", {})
@@ -24,6 +27,9 @@ def account(data: Data, names: Mapping[str, Any], read: Mapping[str, Any]) -> di
         "Inputs": f"{data.table.shape[1]:,}"
         + ("" if frame is None else f": {_listed(list(map(str, frame)))}"),
         "Response": _named(names["y"], _response(data)),
+        "Horizon": f"survival curves are scored up to the time {data.response.horizon:g}"
+        if isinstance(data.response, Survival) and any(loss.needs == "survival" for loss in losses)
+        else "",
         **{
             role.capitalize(): _named(names[role], f"{len(np.unique(data.columns[role])):,} {noun}")
             for role, noun in (("groups", "groups"), ("time", "moments"))
@@ -54,6 +60,9 @@ def missing_counts(data: Data) -> Any:
 
 
 def _response(data: Data) -> str:
+    if isinstance(data.response, Survival):
+        events = int(data.columns["event"].sum())
+        return f"survival: {events:,} events and {len(data) - events:,} censored times"
     if not isinstance(data.response, Classes):
         return data.response.name
     labels, counts = (
@@ -92,7 +101,11 @@ def _repeats(data: Data, frame: Any) -> str:
         return ""
     inputs = pd.DataFrame(data.table[rows]) if frame is None else frame.iloc[rows]
     hashes = pd.util.hash_pandas_object(inputs, index=False).to_numpy()
-    count = pd.DataFrame({"inputs": hashes, "y": data.y[rows]}).duplicated().sum()
+    count = (
+        pd.DataFrame({"inputs": hashes, "y": data.y[rows], "event": data.columns.get("event", data.y)[rows]})
+        .duplicated()
+        .sum()
+    )
     advice = (
         "If they are copies of one case, delete them: a copy in the training set flatters a flexible model"
     )

@@ -11,7 +11,8 @@ import numpy as np
 from simstudy import checks
 from simstudy.adapters.data import Readers, read, response_of
 from simstudy.adapters.imputing import able_to_take, imputed
-from simstudy.adapters.losses import as_loss
+from simstudy.adapters.losses import as_loss, plain_loss
+from simstudy.adapters.survival import observed, unpacked
 from simstudy.core.data import Array, Data, ResponseName, require_present
 from simstudy.core.dgp import DGP
 from simstudy.core.estimator import Estimator
@@ -24,7 +25,7 @@ from simstudy.errors import InputError, NotApplicable, SettingError, suggest
 from simstudy.losses import SQUARED, ZERO_ONE, Loss
 from simstudy.names import TERM
 from simstudy.outcomes.structure import DegreesOfFreedom, term_names
-from simstudy.responses import BINARY, Classes
+from simstudy.responses import BINARY, Classes, Survival
 from simstudy.settings import describe
 from simstudy.study import defaults
 from simstudy.study.account import CHANGES, account, missing_counts
@@ -59,6 +60,7 @@ def assess(
     positive: Any = None,
     sample_weight: Any = None,
     event: Any = None,
+    horizon: float | None = None,
 ) -> "xr.Dataset":
     """Apply every method to every estimator, on one real data set.
 
@@ -69,12 +71,14 @@ def assess(
     The splits depend only on `seed`, the number of rows, and any groups, time or strata.
 
     Args:
-        X, y, response, groups, time, sample_weight: As for `Data`.
+        X, y, response, groups, time, sample_weight, event: As for `Data`.
         estimators, methods: As for `Study`; by default a few that suit the data.
-        loss: As for `Study`; by default "zero_one" for classes, and "squared" otherwise.
+        loss: As for `Study`; by default "zero_one" for classes, "concordance" for survival, and
+            "squared" otherwise.
         seed, level, comparisons, keep: As for `Study`.
-        positive: Which of two classes is the positive one; by default the later in order.
-        event: Refused, as censored times are not supported.
+        positive: Which of two classes is the positive one; by default the later in order. For survival it
+            is the value of `event` that stands for an event, if that is not 1 or true.
+        horizon: The time up to which "integrated_brier" scores. By default 80% of the distinct times are below it.
 
     Returns:
         The results of a study, without truths or replicates. Its attribute `read` says what was read.
@@ -85,13 +89,19 @@ def assess(
         >>> assess(X, X[:, 0] > 0.5).attrs["positive"]
         'True'
     """
-    given = Data(X, y, response=response, groups=groups, time=time, sample_weight=sample_weight, event=event)
+    columns = {"groups": groups, "time": time, "sample_weight": sample_weight, "event": event}
+    given = unpacked(Data(X, y, response=response, **columns))
     noted = dict(getattr(X, "attrs", {}).get("read", {}))
     if (unanswered := _unanswered(given)).any():
         given = given.take(np.flatnonzero(~unanswered))
         noted["rows_left_out"] = noted.get("rows_left_out", {}) | {"no response": int(unanswered.sum())}
     named = [] if estimators is None else entries("estimators", estimators)
-    data, loss = _read(_tidied(given), [entry.estimator for entry in named], loss, positive)
+    if "event" in given.columns:
+        data, loss = _read_times(_tidied(given), loss, positive, horizon)
+    elif horizon is not None:
+        raise SettingError("horizon", horizon, "is for survival times, which need event")
+    else:
+        data, loss = _read(_tidied(given), [entry.estimator for entry in named], loss, positive)
     source = _Given(data)
     if estimators is None:
         imputed(data).require_complete()
@@ -103,10 +113,9 @@ def assess(
         raise InputError("methods must name at least one method")
     catalog, reporting = Catalog([design], loss, comparisons), reporting_for(level, keep)
     _require_used(design, catalog, data)
-    names = {
-        name: getattr(each, "name", None) for name, each in {"y": y, "groups": groups, "time": time}.items()
-    }
-    facts = account(data, names, noted)
+    names = {name: getattr(each, "name", None) for name, each in {"y": y, **columns}.items()}
+    names["y"] = y.dtype.names[1] if getattr(getattr(y, "dtype", None), "names", None) else names["y"]
+    facts = account(data, names, noted, catalog.losses)
     for name in (name for name in CHANGES if name in facts):
         LOG.warning("%s: %s.", name, facts[name])
     config = {"estimators": estimators, "methods": methods, "comparisons": comparisons, "rows": len(data)}
@@ -157,7 +166,8 @@ class _Assessment(Job):
 def _unanswered(data: Data) -> Array:
     import pandas as pd
 
-    return np.asarray(pd.isna(data.y))
+    without_event = pd.isna(data.columns.get("event", data.y).reshape(len(data), -1)).any(axis=1)
+    return np.asarray(pd.isna(data.y) | without_event)
 
 
 def _tidied(data: Data) -> Data:
@@ -205,6 +215,17 @@ def _read(data: Data, estimators: list[Estimator], loss: Any, positive: Any) -> 
             raise SettingError("positive", positive, f"is not a class; {suggest(positive, labels)}")
         response = Classes([labels[1 - places[0]], labels[places[0]]])
     return read(data, response), (SQUARED if numbers else ZERO_ONE) if loss is None else loss
+
+
+def _read_times(data: Data, loss: Any, positive: Any, horizon: float | None) -> tuple[Data, Any]:
+    event = observed(data.columns["event"], positive)
+    if not event.any():
+        raise InputError("every time is censored: event is never 1 or true")
+    if horizon is not None and data.declared is not None:
+        raise SettingError("horizon", horizon, "cannot be given beside response")
+    data = data.changed(columns={**data.columns, "event": event})
+    response = response_of(data, Readers()) if horizon is None else Survival(horizon)
+    return read(data, response), plain_loss(response, True) if loss is None else loss
 
 
 def losses_of(loss: Any) -> list[Loss]:

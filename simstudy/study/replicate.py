@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from simstudy.adapters.imputing import able_to_take
+from simstudy.adapters.losses import matched
 from simstudy.core.data import Data
 from simstudy.core.estimator import Context, Solver
 from simstudy.core.problem import Problem, Reporting
@@ -42,7 +43,7 @@ class Replicate:
 
     def _prepare(self, entry: Entry, loss: Loss) -> Problem:
         estimator, sharing = entry.estimator, self.sharing
-        output = self.data.response.output_for(loss, estimator)
+        scored, output = matched(loss, estimator, self.data.response)
         if entry not in self._solvers:
             if sharing.imputes:
                 estimator = able_to_take(estimator, self.data)
@@ -50,9 +51,9 @@ class Replicate:
             remember, outputs = entry in sharing.asked_again, []
             for other in sharing.losses if remember else ():
                 with suppress(NotApplicable):
-                    outputs.append(self.data.response.output_for(other, estimator))
+                    outputs.append(matched(other, estimator, self.data.response)[1])
             context = Context(loss, sharing.fitting, self.index, outputs, remember)
             self._solvers[entry] = estimator.solver(self.data, context)
-        problem = Problem(self._solvers[entry], loss, output, sharing.reporting, self.truth)
+        problem = Problem(self._solvers[entry], scored, output, sharing.reporting, self.truth)
         self._ready[entry, loss] = problem
         return problem

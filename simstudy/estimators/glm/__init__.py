@@ -1,1 +1,1 @@
-"""Models of a response that is not normal: the linear classifiers."""
+"""Models of a response that is not normal: classes, counts and survival."""

@@ -9,6 +9,8 @@ from simstudy.errors import NotApplicable
 #: The log odds of a fit to one class: finite, yet certain to machine precision.
 CERTAIN = 40.0
 SEPARATED_FITS = "separated_fits"
+#: The penalty strength, on standardised inputs, that gives a separated training set a unique fit.
+SEPARATION_RIDGE = 1e-4
 
 
 def log_odds(share: float) -> float:

@@ -7,15 +7,13 @@ import numpy as np
 from simstudy.core.data import Array
 from simstudy.core.fit import LogitFit
 from simstudy.core.result import Incidents, Reason, Status
-from simstudy.estimators.glm.classes import SEPARATED_FITS, log_odds
+from simstudy.estimators.glm.classes import SEPARATED_FITS, SEPARATION_RIDGE, log_odds
 from simstudy.estimators.glm.kernels.logit_basis import Basis, Fitted
 from simstudy.estimators.glm.kernels.newton import CONVERGED, SEPARATED, UNSURE
 from simstudy.kernels.orthogonal import centred, spectrum
 from simstudy.kernels.rows import standardised_spectrum, training_variances
 from simstudy.kernels.scaling import Scaling, training_factors
 
-#: The penalty strength, on standardised inputs, that gives a separated training set a unique fit.
-SEPARATION_RIDGE = 1e-4
 #: The most coefficients for which Hessians are factored: with a penalty, and without one or with that above.
 FACTORED_RIDGE, FACTORED = 64, 200
 #: With more rows and more inputs than this, a spectrum costs more than it saves a ridge fit.
@@ -70,6 +68,9 @@ class LogisticFit(LogitFit):
     def reweighted(self, y: Array, counts: Array) -> tuple[Array, Array]:
         fits = [self._reweighted(model, y, counts) for model in range(len(self.strengths))]
         return np.array([fit[0] for fit in fits]), np.array([fit[1] for fit in fits])
+
+    def means_of(self, scores: Array) -> Array:
+        return scores
 
     def _reweighted(self, model: int, y: Array, counts: Array) -> tuple[Array, Array]:
         basis, strength = self.basis(model), self.strengths[model]

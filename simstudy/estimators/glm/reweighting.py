@@ -1,4 +1,4 @@
-"""The fast path of the logistic models: a split reweights the rows, and starts from the fit to them all."""
+"""The fast path of the likelihoods: a split reweights the rows, and starts from the fit to them all."""
 
 from functools import cached_property
 from typing import Protocol
@@ -18,10 +18,13 @@ class Reweightable(Protocol):
     inputs: Array
 
     def reweighted(self, y: Array, counts: Array) -> tuple[Array, Array]:
-        """Probabilities (models, problems, rows) and endings (models, problems).
+        """Scores (models, problems, rows) and endings (models, problems).
 
         `y` is the response, or a row for each problem; `counts` has a row for each, or one for all.
         """
+
+    def means_of(self, scores: Array) -> Array:
+        """The fitted means of such scores."""
 
 
 class ReweightingSolver(Solver):
@@ -37,19 +40,19 @@ class ReweightingSolver(Solver):
     def means(self, splits: SplitBatch) -> Result:
         pieces, incidents = [], NONE
         for chunk in splits.chunks(max(self.full.inputs.shape)):
-            (probabilities, counted), unsure = self._reweighted(self.data.y, chunk.training_counts())
+            (scores, counted), unsure = self._reweighted(self.data.y, chunk.training_counts())
             places = owners(chunk) * len(self.data) + self._first_copy[chunk.test]
-            pieces.append(probabilities.reshape(len(probabilities), -1).take(places, axis=1))
+            pieces.append(
+                self.full.means_of(scores.reshape(len(scores), -1, *scores.shape[3:]).take(places, 1))
+            )
             incidents += counted + self.repair(pieces[-1], chunk, unsure).incidents
         return Result(np.concatenate(pieces, axis=1), incidents)
 
     def means_for(self, responses: Array) -> Result:
         pieces, incidents, size = [], NONE, chunk_size(max(self.full.inputs.shape))
         for chunk in np.split(responses, range(size, len(responses), size)):
-            (probabilities, counted), unsure = self._reweighted(
-                chunk, np.ones((1, len(self.data)), dtype=np.int64)
-            )
-            pieces.append(probabilities.take(self._first_copy, axis=2))
+            (scores, counted), unsure = self._reweighted(chunk, np.ones((1, len(self.data)), dtype=np.int64))
+            pieces.append(self.full.means_of(scores.take(self._first_copy, axis=2)))
             incidents += counted
             for index in unsure:
                 fit = self.fit(self.data.changed(y=chunk[index]))
@@ -58,11 +61,11 @@ class ReweightingSolver(Solver):
         return Result(np.concatenate(pieces, axis=1), incidents)
 
     def _reweighted(self, y: Array, counts: Array) -> tuple[Result, Array]:
-        probabilities, endings = self.full.reweighted(y, counts)
+        scores, endings = self.full.reweighted(y, counts)
         if len(alone := np.flatnonzero(endings[0] == ONE_CLASS)):
             events = counts[alone % len(counts)] * (y if y.ndim == 1 else y[alone])
-            probabilities[:, alone] = events.any(axis=1, keepdims=True)
+            scores[:, alone] = events.any(axis=1, keepdims=True)
         counted = (endings == SEPARATED) | (endings == ONE_CLASS)
         sure = (counted | (endings == CONVERGED)).all(axis=0) & counts.any(axis=1)
         incidents = Incidents(counts={SEPARATED_FITS: counted[:, sure].sum(axis=1, dtype=float)})
-        return Result(probabilities, incidents), np.flatnonzero(~sure)
+        return Result(scores, incidents), np.flatnonzero(~sure)

@@ -9,13 +9,14 @@ import numpy as np
 from simstudy import checks
 from simstudy.adapters.standalone import Standalone
 from simstudy.core.data import Array, Data
-from simstudy.core.estimator import Context, Solver, falling
+from simstudy.core.estimator import Context, Solver
 from simstudy.core.fit import Fit, LinearFit
 from simstudy.core.result import Result
 from simstudy.core.splits import SplitBatch
 from simstudy.errors import NotApplicable
 from simstudy.estimators.linear.kernels.downdate import downdate
 from simstudy.estimators.linear.kernels.standardised_ridge import standardised_ridge
+from simstudy.estimators.penalties import FITTED_ALPHA, Alpha, Penalised
 from simstudy.kernels.orthogonal import centred, spectrum, whiten
 from simstudy.kernels.products import row_products
 from simstudy.kernels.scaling import Scaling
@@ -187,11 +188,12 @@ class OLS(Standalone):
 
 
 @dataclass
-class Ridge(Standalone):
+class Ridge(Penalised):
     """Ridge regression: minimises RSS + alpha |beta|^2.
 
     Args:
-        alpha: The penalty, at least 0. A list is a path, with one model for each value.
+        alpha: The penalty, at least 0. A list is a path, with one model for each value, and "auto" is a path
+            from the data.
         intercept: Whether to fit an intercept, which is not penalised.
         standardize: Whether to scale the inputs to mean 0 and variance 1 within each training set.
             The coefficients stay in the inputs' own units. Inputs are centred even without an intercept.
@@ -202,35 +204,33 @@ class Ridge(Standalone):
         array([[0.002, 0.001]])
     """
 
-    alpha: float | list[float] = 1.0
+    alpha: Alpha = 1.0
     intercept: bool = True
     standardize: bool = False
 
-    path_setting = "alpha"
-    flexibility = falling("alpha")
+    l1_ratio = 0.0
     columns_used = frozenset({"sample_weight"})
     linear_smoother = True
 
     def __post_init__(self) -> None:
-        self.alpha = checks.path("alpha", self.alpha, checks.number, least=0)
+        self.check_penalty(least=0)
         checks.flag("intercept", self.intercept)
-        checks.flag("standardize", self.standardize)
 
     def train(self, data: Data, context: Context) -> Fit:
         if not self.standardize:
-            return _fit(data, checks.listed(self.alpha), self.intercept)
+            return self._unscaled(data)
         weights = data.columns.get("sample_weight")
         scaling = Scaling.of(data.X, weights)
         Z = scaling(data.X)
         # Without an intercept, what the rounding of a large mean leaves could pass for a direction.
         shift = np.average(Z, axis=0, weights=weights)
-        fit = _fit(data.changed(inputs=Z - shift), checks.listed(self.alpha), self.intercept)
+        fit = self._unscaled(data.changed(inputs=Z - shift))
         fit.level = fit.intercept - fit.coef @ shift
         fit.center, fit.coef = scaling.center, fit.coef * scaling.factor
         return fit
 
     def solver(self, data: Data, context: Context) -> Solver:
-        if "sample_weight" in data.columns:
+        if "sample_weight" in data.columns or self.alpha == "auto":
             return Solver(self, data, context)
         return (_StandardisedSolver if self.standardize else LeastSquaresSolver)(self, data, context)
 
@@ -239,3 +239,13 @@ class Ridge(Standalone):
             Z = Scaling.of(data.X)(data.X)
             data = data.changed(inputs=Z - Z.mean(axis=0))
         return residual_variance(data, self.intercept)
+
+    def _unscaled(self, data: Data) -> LinearFit:
+        if self.alpha != "auto":
+            return _fit(data, checks.listed(self.alpha), self.intercept)
+        weights = data.columns.get("sample_weight", np.ones(len(data)))
+        squares = weights @ np.square(data.X - self.intercept * np.average(data.X, axis=0, weights=weights))
+        alphas = self.penalty.values * self.penalty.largest(np.zeros(()), squares.sum())
+        fit = _fit(data, alphas.tolist(), self.intercept)
+        fit.records = {FITTED_ALPHA: alphas}
+        return fit

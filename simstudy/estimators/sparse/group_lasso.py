@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from simstudy import checks
-from simstudy.adapters.standalone import Standalone
 from simstudy.core.data import Array, Data
-from simstudy.core.estimator import Context, Solver, falling
+from simstudy.core.estimator import Context, Solver
 from simstudy.core.fit import Fit
 from simstudy.errors import NotApplicable, SettingError
 from simstudy.estimators.linear.least_squares import residual_variance
+from simstudy.estimators.penalties import Alpha, Penalised
 from simstudy.estimators.sparse.kernels.group_lasso import group_lasso_path
 from simstudy.estimators.sparse.kernels.polish import curvature
 from simstudy.estimators.sparse.penalised import Moments, PenalisedSolver
@@ -19,13 +19,14 @@ from simstudy.kernels.scaling import Scaling
 
 
 @dataclass
-class GroupLasso(Standalone):
+class GroupLasso(Penalised):
     """The group lasso: minimises RSS / (2n) + alpha sum_g sqrt(size_g) |beta_g|_2 (Yuan and Lin 2006).
 
     Its df is the divergence of the fitted values, which is unbiased under Gaussian noise.
 
     Args:
-        alpha: The penalty, above 0. A list is a path, with one model for each value.
+        alpha: The penalty, above 0. A list is a path, with one model for each value, and "auto" is a path
+            from the data.
         groups: A list has one label for each input, a whole number or a text. A number is a size: 3 takes
             the inputs three at a time, and the last group may be smaller.
         standardize: Whether to scale the inputs to mean 0 and variance 1 within each training set.
@@ -38,20 +39,18 @@ class GroupLasso(Standalone):
         array([ True,  True, False, False])
     """
 
-    alpha: float | list[float] = 1.0
+    alpha: Alpha = 1.0
     groups: int | list[int | str] = 1
     standardize: bool = False
 
-    path_setting = "alpha"
-    flexibility = falling("alpha")
+    l1_ratio = 1.0
 
     def __post_init__(self) -> None:
-        self.alpha = checks.path("alpha", self.alpha, checks.number, above=0)
+        self.check_penalty(above=0)
         if checks.is_list(self.groups):
             self.groups = checks.each("groups", self.groups, _label)
         else:
             self.groups = checks.whole("groups", self.groups, least=1)
-        checks.flag("standardize", self.standardize)
 
     def train(self, data: Data, context: Context) -> Fit:
         fit: Fit = self.solver(data, context).full
@@ -59,7 +58,7 @@ class GroupLasso(Standalone):
 
     def solver(self, data: Data, context: Context) -> Solver:
         group = self._numbered(data.X.shape[1])
-        return _GroupSolver(self, data, context, checks.listed(self.alpha), group, self.standardize)
+        return _GroupSolver(self, data, context, self.penalty, group)
 
     def noise_variance(self, data: Data) -> float:
         return residual_variance(data)
@@ -85,8 +84,7 @@ class _GroupSolver(PenalisedSolver):
     def solve(self, training: Moments, cross: Array, penalties: Array) -> Array:
         return group_lasso_path(*training[:4], cross, penalties, self.starts)
 
-    def df(self, coef: Array) -> Array:
-        penalties = len(self.data) * self.alphas
+    def df(self, coef: Array, penalties: Array) -> Array:
         return np.array([1 + self._divergence(*model) for model in zip(coef, penalties, strict=True)])
 
     def _divergence(self, coef: Array, penalty: float) -> float:
@@ -96,7 +94,7 @@ class _GroupSolver(PenalisedSolver):
             return 0.0
         groups, member = np.unique(self.group[active], return_inverse=True)
         X, coef = self.data.X.take(active, axis=1), coef[active]
-        if self.standardize:
+        if self.penalty.standardize:
             scaling = Scaling.of(X)
             X, coef = scaling(X), coef / scaling.factor
         Z = centred(X, True)[0][:, 1:]

@@ -1,7 +1,8 @@
-"""The lasso and the group lasso on any training set, from its cross-products where these are accurate."""
+"""The lasso, group lasso and elastic net on any training set, from its cross-products where these are accurate."""
 
 from abc import abstractmethod
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from simstudy.core.fit import Fit, LinearFit
 from simstudy.core.result import Result, Status, undefined
 from simstudy.core.splits import SplitBatch
 from simstudy.errors import NotApplicable
+from simstudy.estimators.penalties import FITTED_ALPHA, Penalty
 from simstudy.estimators.sparse.kernels.polish import polish
 from simstudy.estimators.sparse.tall import is_tall, tall_means
 from simstudy.kernels.cholesky import factor
@@ -38,6 +40,17 @@ class Moments(NamedTuple):
     shift: Array
 
 
+class _PathFit(LinearFit):
+    """Its `df` can cost more than the path, and so waits until it is asked for."""
+
+    def __init__(self, center: Array, level: Array, coef: Array, df: Callable[[], Array]) -> None:
+        self.center, self.level, self.coef, self.support, self._df = center, level, coef, np.abs(coef) > 0, df
+
+    @cached_property
+    def df(self) -> Array:  # type: ignore[override]
+        return np.where(np.isnan(self.level), np.nan, self._df())
+
+
 class PenalisedSolver(Solver):
     """Follows the path on each training set, from the largest penalty down.
 
@@ -45,24 +58,17 @@ class PenalisedSolver(Solver):
     """
 
     def __init__(
-        self,
-        estimator: Estimator,
-        data: Data,
-        context: Context,
-        alphas: list[float],
-        group: Array,
-        standardize: bool = False,
+        self, estimator: Estimator, data: Data, context: Context, penalty: Penalty, group: Array
     ) -> None:
         super().__init__(estimator, data, context)
-        self.alphas, self.group, self.standardize = np.array(alphas), group, standardize
+        self.penalty, self.group, self.models_on_path = penalty, group, len(penalty.values)
         self.starts, self._order = np.append(0, np.bincount(group).cumsum()), np.argsort(group, kind="stable")
-        falling = np.argsort(-self.alphas)
-        self._falling, self._as_given = self.alphas[falling], np.argsort(falling)
+        self._falling = np.argsort(-penalty.values)
+        self._as_given = np.argsort(self._falling)
         n, p = data.X.shape
         self.table = np.column_stack([data.X.take(self._order, axis=1), data.y])
         self._gram, self._origin, self._sums = _NO_GRAM, self.table[0], self.table[0]
-        # Wider data would need little of their Gram matrix.
-        if p <= max(2 * n, 256):
+        if self.wants_gram(n, p):
             self._centred, self._origin = centred(self.table, True)
             products = self._centred.T @ self._centred
             self._gram, self._sums = products[1:, 1:].copy(), products[0, 1:]
@@ -72,15 +78,28 @@ class PenalisedSolver(Solver):
         """Minimisers of RSS / 2 plus each of the falling penalties; NaN for any not found."""
 
     @abstractmethod
-    def df(self, coef: Array) -> Array: ...
+    def df(self, coef: Array, penalties: Array) -> Array: ...
+
+    def wants_gram(self, n: int, p: int) -> bool:
+        """Wider data would need little of their Gram matrix."""
+        return p <= max(2 * n, 256)
+
+    def doubtful(self, training: Moments, total: float, penalties: Array, coef: Array) -> Array:
+        """The models that were not found, or whose penalty is negligible for some nearly collinear inputs."""
+        reach = _WEAK * np.sqrt(training.squares[:-1] * total)
+        doubtful, loose = np.isnan(coef[:, :1]).any(axis=1), (reach > penalties[-1]).nonzero()[0]
+        if len(loose) >= -training.weights[-1] or (len(loose) > 1 and _collinear(training, loose)):
+            doubtful |= penalties < reach.max()
+        return np.flatnonzero(doubtful)
 
     def fit_all(self) -> Fit:
         training, back = self._without(_NO_ROWS), np.argsort(self._order)
-        coef = self._coefficients(training)
+        coef, penalties = self._solved(training)
         level = training.origin[-1] + (training.shift[-1] - coef @ training.shift[:-1])
         coef = coef.take(back, axis=1)
-        df = np.where(np.isnan(level), np.nan, self.df(coef))
-        fit = LinearFit(training.origin[back], level, coef, df, np.abs(coef) > 0)
+        fit = _PathFit(training.origin[back], level, coef, partial(self.df, coef, penalties))
+        if self.penalty.unit == "share":
+            fit.records = {FITTED_ALPHA: penalties / len(self.data)}
         fit.incidents = _unsolved(level).incidents
         return fit
 
@@ -89,34 +108,34 @@ class PenalisedSolver(Solver):
             means = tall_means(self._centred, splits, self._from_factors)
             if means is not None:
                 return _unsolved(means + self._origin[-1])
-        means = np.empty((len(self.alphas), len(splits.test)))
+        means = np.empty((self.models_on_path, len(splits.test)))
         for split in range(len(splits)):
             span = splits.span(split)
             test = splits.test[span]
             training = self._without(test) if splits.counts is None else self._counted(splits.counts[split])
             inputs = (self.table[test] - training.origin - training.shift)[:, :-1]
             level = training.origin[-1] + training.shift[-1]
-            means[:, span] = self._coefficients(training) @ inputs.T + level
+            means[:, span] = self._solved(training)[0] @ inputs.T + level
         return _unsolved(means)
 
     def means_for(self, responses: Array) -> Result:
         training = self._without(_NO_ROWS)
-        means = np.empty((len(self.alphas), *responses.shape))
+        means = np.empty((self.models_on_path, *responses.shape))
         for index, y in enumerate(responses):
             level = y[0] + (y - y[0]).mean()
-            means[:, index] = self._coefficients(training, y - level) @ self._inputs.T + level
+            means[:, index] = self._solved(training, y - level)[0] @ self._inputs.T + level
         return _unsolved(means)
 
     def _from_factors(self, factors: Array) -> Array:
         """Below its first row, a factor has the centred cross-products of its training set."""
-        coef = np.empty((len(factors), len(self.alphas), len(self.group) + 1))
+        coef = np.empty((len(factors), self.models_on_path, len(self.group) + 1))
         for own, root in zip(coef, factors, strict=True):
             block, shift = np.vstack([root[1:, 1:], 0 * root[0, 1:]]), root[0, 1:] / root[0, 0]
             weights = np.append(np.ones(len(root) - 1), -np.round(root[0, 0] ** 2))
             training = Moments(
                 _NO_GRAM, block, weights, (block**2).sum(axis=0), _NO_ROWS, self._origin, shift
             )
-            own[:, 1:] = self._coefficients(training)
+            own[:, 1:] = self._solved(training)[0]
             own[:, 0] = shift[-1] - own[:, 1:] @ shift[:-1]
         return coef
 
@@ -124,9 +143,12 @@ class PenalisedSolver(Solver):
     def _inputs(self) -> Array:
         return self._afresh(np.ones(len(self.table), dtype=np.int64)).block[:-1, :-1]
 
-    def _coefficients(self, given: Moments, response: Array | None = None) -> Array:
-        """In the inputs' own units, for the table's response or for another centred one on all rows."""
-        training, factors = _standardised(given) if self.standardize else (given, None)
+    def _solved(self, given: Moments, response: Array | None = None) -> tuple[Array, Array]:
+        """Coefficients in the inputs' own units, and their penalties on half the RSS.
+
+        They are for the table's response, or for another centred one on all rows.
+        """
+        training, factors = _standardised(given) if self.penalty.standardize else (given, None)
         if response is None:
             cross = _products(training, len(training.squares) - 1)
             cross[-1] = training.squares[-1]
@@ -134,9 +156,10 @@ class PenalisedSolver(Solver):
             cross = np.append(response @ self._inputs, response @ response)
             if factors is not None:
                 cross[:-1] *= factors
-        penalties = self._falling * -training.weights[-1]
+        unit = self._largest(training, cross) if self.penalty.unit == "share" else -training.weights[-1]
+        penalties = self.penalty.values[self._falling] * unit
         coef = self.solve(training, cross, penalties)
-        if len(doubtful := _doubtful(training, cross[-1], penalties, coef)):
+        if len(doubtful := self.doubtful(training, cross[-1], penalties, coef)):
             Z, y = self._rows(given) if response is None else (self._inputs, response)
             if factors is not None:
                 Z = Z * factors
@@ -144,7 +167,11 @@ class PenalisedSolver(Solver):
                 coef[model] = polish(Z, y, penalties[model], self.starts, coef[model])
         if factors is not None:
             coef *= factors
-        return coef[self._as_given]
+        return coef[self._as_given], penalties[self._as_given]
+
+    def _largest(self, training: Moments, cross: Array) -> Array:
+        slopes = np.sqrt(np.add.reduceat(cross[:-1] ** 2, self.starts[:-1]) / np.diff(self.starts))
+        return self.penalty.largest(slopes.max(initial=0.0), training.squares[:-1].sum())
 
     def _rows(self, training: Moments) -> tuple[Array, Array]:
         """Inputs and a response with the training set's cross-products."""
@@ -203,15 +230,6 @@ def _products(training: Moments, column: int) -> Array:
     products = np.empty(len(training.squares))
     gram_row(training.gram, training.block, training.weights, column, products)
     return products
-
-
-def _doubtful(training: Moments, total: float, penalties: Array, coef: Array) -> Array:
-    """The models that were not found, or whose penalty is negligible for some nearly collinear inputs."""
-    reach = _WEAK * np.sqrt(training.squares[:-1] * total)
-    doubtful, loose = np.isnan(coef[:, :1]).any(axis=1), (reach > penalties[-1]).nonzero()[0]
-    if len(loose) >= -training.weights[-1] or (len(loose) > 1 and _collinear(training, loose)):
-        doubtful |= penalties < reach.max()
-    return np.flatnonzero(doubtful)
 
 
 def _collinear(training: Moments, columns: Array) -> bool:

@@ -9,17 +9,19 @@ import numpy as np
 
 from simstudy import checks
 from simstudy.adapters.estimators import as_estimator
-from simstudy.adapters.losses import as_loss
+from simstudy.adapters.losses import as_loss, matched, plain_loss
 from simstudy.adapters.methods import as_method
 from simstudy.adapters.standalone import Standalone
 from simstudy.choice import Rule, badness, choose
 from simstudy.core.data import Array, Data
 from simstudy.core.estimator import Context, Estimator
-from simstudy.core.fit import Fit, LinearFit, LogitFit
+from simstudy.core.fit import Fit, LinearFit
 from simstudy.core.problem import Problem, Reporting
 from simstudy.core.result import Incidents, Result
 from simstudy.errors import NotApplicable, SettingError
-from simstudy.losses import SQUARED, ZERO_ONE, Output
+from simstudy.estimators.penalties import FITTED_ALPHA
+from simstudy.estimators.rules import linear_rule
+from simstudy.losses import Output
 from simstudy.settings import with_settings
 
 
@@ -37,8 +39,8 @@ class Tuned(Standalone):
         refit: Whether to fit the choice to the whole training set. False needs `by=HoldOut()`, and keeps the
             fit to the inner training rows.
         loss: The loss or metric to tune for, or its name. None is the study's, which must then have one
-            only. Outside a study it is zero-one loss for a classifier or more than two classes, and squared
-            error otherwise.
+            only. Outside a study it is zero-one loss for a classifier or more than two classes, concordance for
+            survival, and squared error otherwise.
         grid: Settings of `estimator`, each with a list of values to try, simplest first, such as
             `{"max_depth": [1, 2, 4]}`. Every combination is a candidate.
 
@@ -79,17 +81,12 @@ class Tuned(Standalone):
         return self._candidates[-1].noise_variance(data)
 
     def train(self, data: Data, context: Context) -> Fit:
-        # Outside a study nothing names a loss, and a classifier is then tuned for its labels.
-        loss = (
-            self._loss
-            or context.loss
-            or (ZERO_ONE if self.classifier or data.response.classes > 2 else SQUARED)
-        )
+        loss = self._loss or context.loss or plain_loss(data.response, self.classifier)
         inner = data if data.groups is None else data.changed(unit_ids=data.groups)
         problems, places, estimates, errors = [], [], [], []
         for index, candidate in enumerate(self._candidates):
-            output = data.response.output_for(loss, candidate)
-            problems.append(Problem(candidate.solver(inner, context.inner(loss)), loss, output, Reporting()))
+            scoring = matched(loss, candidate, data.response)
+            problems.append(Problem(candidate.solver(inner, context.inner(loss)), *scoring, Reporting()))
             values = Result(self._by.run(problems[-1], _splitting(context)), problems[-1].incidents).blanked()
             order = _simplest_first(candidate, data)
             places += [(index, int(model)) for model in order]
@@ -105,6 +102,7 @@ class Tuned(Standalone):
             fit.variance = path.variance[model : model + 1]
         complexity = (_path(problem.estimator, data) or [np.nan])[model]
         fit.records = {"tuned": np.array([choice]), "tuned_complexity": np.array([float(complexity)])}
+        fit.records |= {name: path.records[name][[model]] for name in path.records.keys() & {FITTED_ALPHA}}
         return fit
 
     def _choose(self, badness: Array, se: Array) -> int:
@@ -163,8 +161,8 @@ def _one_model(path: Fit, model: int) -> Fit:
     """Without `df`, which would leave the tuning out."""
     one = slice(model, model + 1)
     fit: Fit = _Member(path, one)
-    if isinstance(path, LinearFit) and type(path).predict in (LinearFit.predict, LogitFit.predict):
-        kind = LogitFit if isinstance(path, LogitFit) else LinearFit
+    if kind := linear_rule(path):
+        assert isinstance(path, LinearFit)
         fit = kind(path.center, path.level[one], path.coef[one])
     fit.support = None if path.support is None else path.support[one]
     fit.incidents = Incidents(counts={name: counts[one] for name, counts in path.incidents.counts.items()})

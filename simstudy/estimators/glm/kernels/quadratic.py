@@ -1,0 +1,172 @@
+"""The penalised least-squares problem of one Newton step, on the free coefficients with their present signs.
+
+Coefficient `a` multiplies `columns[column[a]]` in the scores' block `block[a]`. The Hessian is that of the
+family, plus `ridge` on the diagonal.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simstudy.estimators.glm.kernels.families import bend
+from simstudy.jit import kernel
+from simstudy.kernels.cholesky import factor, solve
+
+Array = NDArray[Any]
+
+
+class Free(NamedTuple):
+    """The coefficients that may move. `sign` is 0 for one that may cross zero; one that is `held` stays there."""
+
+    block: Array
+    column: Array
+    sign: Array
+    ridge: Array
+    held: Array
+
+
+@kernel
+def spread_over_rows(columns: Array, free: Free, values: Array, out: Array) -> None:
+    """The scores of these coefficients. Identical rows get identical ones."""
+    for k in range(len(out)):
+        for i in range(out.shape[1]):
+            out[k, i] = 0.0
+    for a in range(len(free.block)):
+        k, j, value = free.block[a], free.column[a], values[a]
+        for i in range(out.shape[1]):
+            out[k, i] += value * columns[j, i]
+
+
+@kernel
+def gather_from_rows(columns: Array, free: Free, rows: Array, out: Array) -> None:
+    for a in range(len(free.block)):
+        k, j, total = free.block[a], free.column[a], 0.0
+        for i in range(rows.shape[1]):
+            total += rows[k, i] * columns[j, i]
+        out[a] = total
+
+
+@kernel
+def information(family: Any, columns: Array, free: Free, unit: Array, bent: Array) -> Array:
+    """The lower triangle of the family's Hessian. `unit` is zeros like the scores; `bent` has room for four."""
+    size, n = len(free.block), columns.shape[1]
+    hessian, last = np.empty((size, size)), size - 1
+    # By tiles of four rows and two columns. At an edge, the last one stands in for those that are missing.
+    for a in range(0, size, 4):
+        for offset in range(4):
+            k, j = free.block[min(a + offset, last)], free.column[min(a + offset, last)]
+            if len(unit) == 1:
+                bend(family, columns[j : j + 1], bent[offset])
+                continue
+            for i in range(n):
+                unit[k, i] = columns[j, i]
+            bend(family, unit, bent[offset])
+            for i in range(n):
+                unit[k, i] = 0.0
+        b, a1, a2, a3 = 0, min(a + 1, last), min(a + 2, last), min(a + 3, last)
+        while b <= a3:
+            k = free.block[b]
+            b1 = b + 1 if b < last and free.block[b + 1] == k else b
+            j, j1 = free.column[b], free.column[b1]
+            s = t = u = v = w = x = y = z = 0.0
+            for i in range(n):
+                c, d = columns[j, i], columns[j1, i]
+                e, f, g, h = bent[0, k, i], bent[1, k, i], bent[2, k, i], bent[3, k, i]
+                s, t, u, v = s + e * c, t + f * c, u + g * c, v + h * c
+                w, x, y, z = w + e * d, x + f * d, y + g * d, z + h * d
+            hessian[a, b], hessian[a1, b], hessian[a2, b], hessian[a3, b] = s, t, u, v
+            hessian[a, b1], hessian[a1, b1], hessian[a2, b1], hessian[a3, b1] = w, x, y, z
+            b = b1 + 1
+    return hessian
+
+
+@kernel
+def factored(hessian: Array, ridge: Array, sizes: Array) -> float:
+    """Add the ridge and factor in place. Returns the least pivot, relative to its diagonal entry plus `sizes`."""
+    for a in range(len(hessian)):
+        sizes[a] += hessian[a, a] + ridge[a]
+        # With this, a singular matrix gives a long step along its null space, until a coefficient is zero.
+        hessian[a, a] += ridge[a] + 1e-13 * sizes[a]
+    least = 1.0 if factor(hessian) > 0 else 0.0
+    for a in range(len(hessian)):
+        least = min(least, hessian[a, a] ** 2 / sizes[a])
+    return least
+
+
+@kernel
+def signed_step(
+    family: Any, columns: Array, free: Free, root: Array, coef: Array, slope: Array, step: Array, rows: Array
+) -> bool:
+    """Head for the minimum, and hold each coefficient that reaches zero on the way. It uses up `slope`.
+
+    `root` is the Hessian's factor. If that is empty conjugate gradients stand in, and may return False.
+    """
+    size, sign, held = len(free.block), free.sign, free.held
+    direction = np.empty(size)
+    for a in range(size):
+        step[a] = 0.0
+    while True:
+        for a in range(size):
+            direction[a] = slope[a] = 0.0 if held[a] else slope[a]
+        if len(root) == size:
+            solve(root, direction)
+        elif not _conjugate_gradients(family, columns, free, direction, rows):
+            return False
+        length = 1.0
+        for a in range(size):
+            if (coef[a] + step[a] + length * direction[a]) * sign[a] < 0:
+                length = max(-(coef[a] + step[a]) / direction[a], 0.0)
+        for a in range(size):
+            before, move = coef[a] + step[a], length * direction[a]
+            step[a] += move
+            slope[a] *= 1 - length
+            if length < 1 and direction[a] * sign[a] < 0 and (before + move) * sign[a] <= 1e-14 * abs(before):
+                step[a], held[a] = -coef[a], True
+                _remove(root, a)
+        if length == 1:
+            return True
+
+
+@kernel
+def _remove(root: Array, a: int) -> None:
+    """Make row and column `a` of a factored matrix those of the identity, by rotations."""
+    for i in range(a + 1, len(root)):
+        length = np.sqrt(root[i, i] ** 2 + root[i, a] ** 2)
+        cos, sin = root[i, i] / length, root[i, a] / length
+        for row in range(i, len(root)):
+            kept, lost = root[row, i], root[row, a]
+            root[row, i], root[row, a] = cos * kept + sin * lost, cos * lost - sin * kept
+        root[i, a] = 0.0
+    for j in range(a + 1 if len(root) else 0):
+        root[a, j] = j == a
+
+
+@kernel
+def _conjugate_gradients(family: Any, columns: Array, free: Free, step: Array, rows: Array) -> bool:
+    """Overwrite the slope with the step. Against the ridge, the Hessian has no more distinct eigenvalues than rows."""
+    size = len(step)
+    rest, direction, product, scale = step.copy(), np.zeros(size), np.empty(size), np.empty(size)
+    norm = 0.0
+    for a in range(size):
+        scale[a] = 0.0 if free.held[a] else 1 / (free.ridge[a] or free.ridge[size - 1])
+        norm, step[a] = norm + scale[a] * rest[a] ** 2, 0.0
+    goal, kept = 1e-8 * norm, 0.0
+    for _ in range(size):
+        if norm <= goal:
+            return True
+        for a in range(size):
+            direction[a] = scale[a] * rest[a] + kept * direction[a]
+        spread_over_rows(columns, free, direction, rows[0])
+        bend(family, rows[0], rows[1])
+        gather_from_rows(columns, free, rows[1], product)
+        curvature = smaller = 0.0
+        for a in range(size):
+            product[a] += free.ridge[a] * direction[a]
+            curvature += product[a] * direction[a]
+        for a in range(size):
+            step[a] += norm / curvature * direction[a]
+            rest[a] -= norm / curvature * product[a]
+            smaller += scale[a] * rest[a] ** 2
+        norm, kept = smaller, smaller / norm
+    return False

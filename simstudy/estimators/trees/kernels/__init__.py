@@ -1,0 +1,1 @@
+"""Compiled arithmetic on plain arrays, for this family alone."""

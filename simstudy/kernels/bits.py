@@ -1,0 +1,23 @@
+"""Sets of small whole numbers, as the bits of 64-bit words."""
+
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.extending import intrinsic
+
+from simstudy.jit import kernel
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def ones_in(_: Any, word: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return types.uint64(types.uint64), generate
+
+
+@kernel
+def word_and_bit(number: Any) -> tuple[Any, Any]:
+    """The word that holds a number, and the mask of its bit. One less than the mask covers the smaller ones."""
+    return np.uint64(number) >> np.uint64(6), np.uint64(1) << (np.uint64(number) & np.uint64(63))

@@ -10,11 +10,12 @@ from simstudy import dgps, estimators, methods
 from simstudy.adapters.data import Readers
 from simstudy.adapters.dgps import AdaptedDGP
 from simstudy.adapters.estimators import as_estimator
-from simstudy.adapters.losses import as_loss
+from simstudy.adapters.losses import as_loss, matched
 from simstudy.adapters.methods import as_method
+from simstudy.adapters.survival import unpacked
 from simstudy.core.data import Data
 from simstudy.core.dgp import DGP
-from simstudy.core.estimator import Context
+from simstudy.core.estimator import Context, Estimator
 from simstudy.core.splits import SplitBatch
 from simstudy.core.truth import Truth
 from simstudy.engine.work import Status
@@ -34,22 +35,31 @@ def discover() -> dict[str, list[type]]:
     return {kind: [getattr(module, name) for name in module.__all__] for kind, module in modules.items()}
 
 
-def check(component: Any, dgp: Any = None, loss: Any = "squared") -> None:
+def check(component: Any, dgp: Any = None, loss: Any = None) -> None:
     """Raise an `AssertionError` that names the first rule that the component breaks.
 
     Args:
         component: A DGP, an estimator or a method.
-        dgp: What an estimator or method is tried on; by default small linear or logistic data.
-        loss: What it is tried under.
+        dgp: What an estimator or method is tried on; by default small data that it takes.
+        loss: What it is tried under; by default "squared", or for survival "concordance".
     """
     cloudpickle.loads(cloudpickle.dumps(component))
     if hasattr(component, "sample"):
         _check_dgp(component)
     elif not hasattr(component, "fit"):
-        _check_method(component, dgp or dgps.Linear(40, 3), loss)
+        _check_method(component, dgp or dgps.Linear(40, 3), loss or "squared")
     else:
-        default = dgps.Logistic(60, 3, [1.0]) if as_estimator(component).classifier else dgps.Linear(40, 3)
-        _check_estimator(component, dgp or default, loss)
+        dgp = dgp or _suited(as_estimator(component))
+        timed = "event" in unpacked(AdaptedDGP(dgp).trial()).columns
+        _check_estimator(component, dgp, loss or ("concordance" if timed else "squared"))
+
+
+def _suited(estimator: Estimator) -> DGP:
+    if "survival" in estimator.responses:
+        return dgps.Survival(60, 3, [1.0])
+    if "counts" in estimator.responses:
+        return dgps.Poisson(40, 3, [0.5])
+    return dgps.Logistic(60, 3, [1.0]) if estimator.classifier else dgps.Linear(40, 3)
 
 
 def _check_dgp(candidate: Any) -> None:
@@ -57,14 +67,15 @@ def _check_dgp(candidate: Any) -> None:
     first, other, again = (dgp.sample(np.random.default_rng(seed), dgp.n) for seed in (0, 1, 0))
     _require(_same(first, again), "sample must draw all its randomness from rng, and keep no state")
     _require(not _same(first, other), "sample must give other data for another rng")
-    if first.response.parts == 1 and first.response.classes <= 2 and np.isfinite(first.X).all():
+    plain = first.response.read_as in ("numeric", "classes") and first.response.classes <= 2
+    if plain and np.isfinite(first.X).all():
         _check_truths(dgp, first)
 
 
 def _check_estimator(candidate: Any, dgp: Any, loss: Any = "squared") -> None:
     estimator, rng = as_estimator(candidate), np.random.default_rng(0)
     data = AdaptedDGP(dgp, Readers.of([estimator], [as_loss(loss)])).sample(rng, dgp.n)
-    output, rows = data.response.output_for(as_loss(loss), estimator), np.arange(len(data))
+    output, rows = matched(as_loss(loss), estimator, data.response)[1], np.arange(len(data))
     folds = [(np.setdiff1d(rows, test), test) for test in np.array_split(rng.permutation(rows), 7)]
     schemes: dict[str, list[tuple[Any, Any]]] = {
         "K-fold": folds,
@@ -93,6 +104,8 @@ def _check_estimator(candidate: Any, dgp: Any, loss: Any = "squared") -> None:
 
 def _check_method(method: Any, dgp: Any, loss: Any = "squared") -> None:
     models = {"path": estimators.FirstColumns([1, 2]), "alone": estimators.OLS([0, 1]), "looped": _Looped()}
+    if isinstance(method, methods.OutOfBag):
+        models = {"path": estimators.Forest(9, [1, 2]), "alone": estimators.Forest(9, 2), "looped": _Looped()}
     results = _results(dgp, models, method, loss)
     if as_method(method).chooses:
         again = _results(dgp, models, copy.deepcopy(method), loss)
@@ -101,7 +114,7 @@ def _check_method(method: Any, dgp: Any, loss: Any = "squared") -> None:
     again = _results(dgp, {"alone": models["alone"]}, copy.deepcopy(method), loss)
     alone = results["estimate"].sel(model="alone").values
     _require(np.array_equal(alone, again["estimate"].sel(model="alone")), "all randomness must come from rng")
-    on_path = results["estimate"].sel(model="path[size=2]")
+    on_path = results["estimate"].isel(model=1)
     _require(np.allclose(alone, on_path), "a model's estimate must not depend on the rest of its path")
     looped = results.sel(model="looped")
     if (looped["status"] == Status.OK).all():

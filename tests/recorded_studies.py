@@ -24,6 +24,8 @@ NUMBERS, CLASSES = dgps.Linear(36, 4, active=2, rho=0.3), dgps.Logistic(50, 3, [
 THREE, CURVE = dgps.GaussianClasses(45, 3, classes=3), dgps.Nonlinear(36)
 GROUPS, SERIES = dgps.Clustered(48, 3, clusters=8), dgps.Autocorrelated(40, 2)
 TONES = dgps.Harmonic(32, [1.0, 2.0], [2.0, 1.0])
+COUNTS, TIMES = dgps.Poisson(40, 3, [0.5], 1), dgps.Survival(50, 3, [1.0], shape=2)
+SURVIVAL_LOSSES = ["concordance", "integrated_brier"]
 NUMERIC_LOSSES = ["squared", "absolute", "log", "r2"]
 CLASS_LOSSES = ["squared", "zero_one", "log", "brier", "auc"]
 
@@ -67,6 +69,8 @@ def processes(folder):
     for name, dgp in classes.items():
         models = [e.LDA()] if dgp is THREE else [e.LDA(), e.OLS(), e.KNN(3)]
         yield name, {"dgp": dgp, "estimators": models, "loss": CLASS_LOSSES, **common}
+    yield "Poisson", {"dgp": COUNTS, "estimators": [e.Poisson(), e.OLS()], "loss": NUMERIC_LOSSES, **common}
+    yield "Survival", {"dgp": TIMES, "estimators": [e.Cox()], "loss": SURVIVAL_LOSSES, **common}
     yield (
         "Harmonic",
         {"dgp": TONES, "estimators": [e.Harmonics([1.0, 2.0])], "loss": NUMERIC_LOSSES, **common},
@@ -93,6 +97,14 @@ def models():
         (CLASSES, [e.LDA(), e.LDA([0.3, 0.7]), e.Majority(), e.KNN([1, 5]), e.NadarayaWatson(1), e.OLS()]),
         (CLASSES, [e.Screened(e.LDA(), 2, signed=True), e.Tuned(e.Logistic([0.1, 10]), m.KFold(3))]),
         (THREE, [e.LDA(), e.Majority(), e.KNN([1, 5]), e.NadarayaWatson(1), e.Screened(e.LDA(), 2)]),
+        (
+            NUMBERS,
+            [e.ElasticNet([0.05, 0.5]), e.Tree([1, 3]), e.Forest(5), e.Tuned(e.Lasso("auto"), m.LOO())],
+        ),
+        (CLASSES, [e.Tree(2), e.Forest(5), e.Logistic(firth=True)]),
+        (THREE, [e.Logistic([1, np.inf]), e.LogisticLasso(0.05, l1_ratio=0.5), e.Forest(5)]),
+        (COUNTS, [e.Poisson([0, 0.1], 0.5)]),
+        (TIMES, [e.Cox([0, 0.1], 0.5), e.Screened(e.Cox(), 2)]),
     ]
     methods = [
         m.KFold(4),
@@ -104,9 +116,11 @@ def models():
         m.CovariancePenalty(4),
     ]
     for dgp, estimators in by_process:
-        loss = {id(CLASSES): CLASS_LOSSES, id(THREE): ["zero_one", "log", "brier"]}.get(
-            id(dgp), ["squared", "log"]
-        )
+        loss = {
+            id(CLASSES): CLASS_LOSSES,
+            id(THREE): ["zero_one", "log", "brier"],
+            id(TIMES): SURVIVAL_LOSSES,
+        }.get(id(dgp), ["squared", "log"])
         for index, estimator in enumerate(estimators):
             name = f"{type(estimator).__name__} {index} on {type(dgp).__name__}"
             # One study for each loss, since Tuned chooses by the study's loss.
@@ -143,6 +157,7 @@ def procedures():
         (CLASSES, anywhere, logistic, "1[C=0.1]"),
         (GROUPS, grouped, linear, "1[size=1]"),
         (SERIES, ordered, linear, "1[size=1]"),
+        (THREE, [m.OutOfBag()], {"estimators": [e.Forest(9), e.Forest(9, 3)], "loss": "brier"}, "1"),
     ):
         for index, method in enumerate(methods):
             study = {"dgp": dgp, "methods": [method], "comparisons": {"gain": ["0", second]}, **models}
@@ -153,7 +168,8 @@ def procedures():
 def scores():
     for name, loss in BUILT_IN.items():
         study = {"dgp": CLASSES, "estimators": [e.Logistic(1)], "methods": [m.KFold(2), m.Apparent()]}
-        yield name, study | {"loss": loss}
+        timed = {"dgp": TIMES, "estimators": [e.Cox()]} if name in SURVIVAL_LOSSES else {}
+        yield name, study | timed | {"loss": loss}
 
 
 def studies(folder):

@@ -181,7 +181,7 @@ class PlainFit(Fit):
         curves = np.asarray(self._call(1, "predict_survival", data, times.copy()), dtype=float)
         if curves.shape != (len(data), len(times)) or not (np.abs(curves - 0.5) <= 0.5 + 1e-6).all():
             raise InputError(
-                f"predict_survival must give {len(data)} by {len(times)} probabilities; got shape {curves.shape}"
+                f"predict_survival must give {len(data)} by {len(times)} probabilities; got {curves.shape}"
             )
         return curves
 

@@ -20,9 +20,11 @@ def unpacked(data: Data) -> Data:
     return data.changed(y=time, columns={**data.columns, "event": event})
 
 
-def records(event: Any, time: Any, names: tuple[str, str] = ("event", "time")) -> Array:
+def records(event: Array, time: Array) -> Array:
     """The reverse of `unpacked`."""
-    return np.asarray(np.rec.fromarrays([event, time], names=names))
+    packed = np.empty(len(time), dtype=[("event", bool), ("time", float)])
+    packed["event"], packed["time"] = event, time
+    return packed
 
 
 def observed(event: Array, positive: Any = None) -> Array:
@@ -33,7 +35,7 @@ def observed(event: Array, positive: Any = None) -> Array:
     values = [int(x) if isinstance(x, float) and x.is_integer() else x for x in dict.fromkeys(event.tolist())]
     if positive is None and (others := [value for value in values if value not in (0, 1)]):
         raise InputError(
-            f"event holds {others[0]!r}, and must be 1 or true for an event, and 0 or false for a censored time. "
+            f"event holds {others[0]!r}, and must be 1 or true for an event, and 0 or false if censored. "
             "Compare it with the value that stands for an event, or in assess name that value as `positive`"
         )
     meant = [1] if positive is None else [x for x in values if x == positive or str(x) == str(positive)]

@@ -26,17 +26,20 @@ def assess_file(command: Command) -> None:
     source = config.pop("data", None)
     settings = jobs.built(config)
     outputs.claim_folder(command)
-    if command.options["report"]:  # which opens with the same facts
-        logging.getLogger("simstudy").setLevel(logging.ERROR)
+    logger = logging.getLogger("simstudy")
+    level = logger.level
     try:
         X, y, groups, time = _read(source)
     except FileError as error:
         raise InputError(f"{error}{_question(error.y, source, settings)}") from None
     try:
         declared = {key: source.get(key) for key in jobs.OF_THE_RESPONSE}
+        logger.setLevel(logging.ERROR if command.options["report"] else level)  # it opens with the same facts
         results = simstudy.assess(X, y, groups=groups, time=time, **declared, **settings)
     except SettingError as error:
         raise error.under("data") if error.key in declared else error from None
+    finally:
+        logger.setLevel(level)
     results.attrs |= outputs.attributes(command)
     netcdf.save(results, command.folder / "results.nc")
     outputs.renew(command)

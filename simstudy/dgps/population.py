@@ -43,7 +43,8 @@ class Population(DGP):
         encoding: That of a text file, if it is not UTF-8.
         missing: "drop" leaves out the rows with a missing cell. "impute" leaves out those without a response,
             and the built-in estimators impute missing inputs within each training set.
-        event: For survival, the column that is 1 where `target` is an event's time, and 0 where it is censored.
+        event: For survival, the column that is 1 where `target` is an event's time, and 0 where it is
+            censored.
 
     Example:
         >>> _ = Path("doses.csv").write_text("dose,visits\\n0.5,0\\n1.5,2\\n2.5,7\\n")

@@ -24,8 +24,8 @@ _SCORES, _LOGS = np.linspace(-8, 8, 801), np.linspace(-25, 4, 581)
 class Survival(DGP):
     """Weibull proportional hazards, P(T > t) = exp(-t^shape exp(x @ beta)), with exponential censoring.
 
-    The true "concordance" is Harrell's C on a test sample that is censored alike, as that index depends on the
-    censoring. `Err_T_uncensored` is without any. The true "integrated_brier" integrates the times out.
+    The true "concordance" is Harrell's C on a test sample that is censored alike, as that index depends on
+    the censoring. `Err_T_uncensored` is without any. The true "integrated_brier" integrates the times out.
 
     Args:
         n: The size of a training set.
@@ -34,7 +34,8 @@ class Survival(DGP):
         censoring: The expected share of censored times. Censoring is independent of the inputs.
         shape: That of the Weibull law. The hazard is constant at 1, and rises above that.
         rho: Inputs i and j have correlation rho^|i - j|.
-        horizon: The time up to which "integrated_brier" scores. By default it is the median time to the event.
+        horizon: The time up to which "integrated_brier" scores. By default it is the median time to the
+            event.
 
     Example:
         >>> trial = Survival(n=200, p=10, beta=[0.5] * 4, censoring=0.5)

@@ -1,4 +1,4 @@
-"""A path of penalties: values that are given, or shares of the one that leaves nothing of a training set's fit."""
+"""A path of penalties: given values, or shares of the one that leaves nothing of a training set's fit."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -30,7 +30,7 @@ class Penalty(NamedTuple):
         return np.outer({"mean": sizes, "sum": np.ones(len(sizes)), "share": largest}[self.unit], self.values)
 
     def largest(self, steepest: Array, information: Array) -> Array:
-        """On the summed loss, from the null model's largest slope and its summed curvature, in penalised units.
+        """On the summed loss, from the null model's largest slope and its summed curvature.
 
         A lasso then keeps no input, and a ridge about a tenth of a degree of freedom.
         """

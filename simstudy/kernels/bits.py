@@ -19,5 +19,5 @@ def ones_in(_: Any, word: Any) -> Any:
 
 @kernel
 def word_and_bit(number: Any) -> tuple[Any, Any]:
-    """The word that holds a number, and the mask of its bit. One less than the mask covers the smaller ones."""
+    """The word that holds a number, and the mask of its bit. One less covers the smaller numbers."""
     return np.uint64(number) >> np.uint64(6), np.uint64(1) << (np.uint64(number) & np.uint64(63))

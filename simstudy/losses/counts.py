@@ -6,7 +6,7 @@ from simstudy.losses import EPSILON, Array, QLoss, floored_log
 
 
 class PoissonLog(QLoss):
-    """Minus the log of the Poisson probability of the count, for a fitted mean of at least machine precision."""
+    """Minus the log Poisson probability of the count, for a fitted mean of at least machine precision."""
 
     takes_density = floors = True
 

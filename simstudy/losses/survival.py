@@ -20,7 +20,7 @@ def grid(horizon: float) -> Array:
 
 
 def risk_sets(y: Array, event: Array) -> tuple[Array, Array, Array, Array]:
-    """Each row's place among the distinct times, and at each of these the events, censorings and rows at risk."""
+    """Each row's place among the distinct times, and by time the events, censorings and rows at risk."""
     place = np.unique(y, return_inverse=True)[1]
     rows, events = np.bincount(place), np.bincount(place, event)
     return place, events, rows - events, rows[::-1].cumsum()[::-1]
@@ -33,7 +33,7 @@ def martingale_residuals(y: Array, event: Array) -> Array:
 
 
 class IntegratedBrier(Loss):
-    """The mean, over the times of `grid`, of the squared error of the predicted survival (Graf and others 1999).
+    """The mean squared error of the predicted survival at the times of `grid` (Graf and others 1999).
 
     A row counts while its state is known, by one over the Kaplan-Meier chance of being uncensored that long.
     That curve is from the whole data set, so a row's weights are the same in every split.

@@ -21,10 +21,10 @@ from simstudy.methods.shared.pooling import held_out_once
 class OutOfBag(Method):
     """Scores each row by the members of a bagged ensemble that did not draw it. Cost: one fit.
 
-    It is for `Forest` and for scikit-learn's forests and bagging. It estimates Err at the size n - 1 for about
-    a third of the members, and is pessimistic in small balanced samples of classes (Janitza and Hornung 2018).
-    A metric is of all rows together. The interval treats the losses as independent, as that of `KFold` does.
-    Rows that every member drew are left out, and counted in `undefined_splits`.
+    It is for `Forest` and for scikit-learn's forests and bagging. It estimates Err at the size n - 1 for
+    about a third of the members, and is pessimistic in small balanced samples of classes (Janitza and Hornung
+    2018). A metric is of all rows together. The interval treats the losses as independent, as that of `KFold`
+    does. Rows that every member drew are left out, and counted in `undefined_splits`.
 
     Args:
         interval: "wald" or None, as for `KFold`.

@@ -78,7 +78,8 @@ def assess(
         seed, level, comparisons, keep: As for `Study`.
         positive: Which of two classes is the positive one; by default the later in order. For survival it
             is the value of `event` that stands for an event, if that is not 1 or true.
-        horizon: The time up to which "integrated_brier" scores. By default 80% of the distinct times are below it.
+        horizon: The time up to which "integrated_brier" scores. By default 80% of the distinct times are
+            below it.
 
     Returns:
         The results of a study, without truths or replicates. Its attribute `read` says what was read.

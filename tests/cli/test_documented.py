@@ -21,9 +21,7 @@ def test_an_example_runs(project, text):
     rows = [f"{row},{row % 13},{row % 13 + row % 3 / 2}" for row in range(120)]
     project.write("houses.csv", "\n".join(["id,area,price", *rows]))
     project.experiment(text)
-    few_trees = (
-        "estimators.forest.n_estimators=1 methods.boot.resamples=5" if "forest" in text else "replicates=2"
-    )
+    few_trees = "estimators.forest.n_estimators=1" if "forest" in text else "replicates=2"
     project.run("preset=smoke output=out", few_trees)
     status = ss.load("out")["status"]
     assert (status == Status.OK).any()

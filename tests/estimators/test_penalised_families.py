@@ -1,4 +1,4 @@
-"""Every family of the penalised core: against R, scikit-learn, the conditions for a minimum, and refitting."""
+"""The penalised core's families against R, scikit-learn, the conditions for a minimum, and refitting."""
 
 import numpy as np
 import pytest

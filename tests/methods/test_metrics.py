@@ -44,9 +44,10 @@ def test_an_intercept_only_model_has_an_auc_of_one_half_or_none():
     results = ss.Study(
         dgps.Logistic(100, 2, [1], prevalence=0.05), models, every, loss="auc", replicates=2
     ).run(1)
-    done = results["status"] == 0
+    done = (results["status"] == 0) & results["chosen"].isnull()
     assert set(np.unique(results["status"])) == {0, 2}
     np.testing.assert_allclose(results["estimate"].values[done], 0.5, atol=1e-12)
+    assert abs(results["pick_estimate"] - 0.5).max() < 1e-12
     assert done.sel(procedure=["KFold", "optimism", "Apparent"]).all()
     assert not done.sel(procedure=["LOO", "NestedCV", "Bootstrap"]).any()
     assert (results["undefined_splits"].sel(procedure="KFold") > 0).all()

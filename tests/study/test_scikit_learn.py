@@ -186,8 +186,8 @@ def test_missing_values_reach_an_estimator_that_takes_them():
     holed = np.where(rng.random(X.shape) < 0.1, np.nan, X)
     assert_same(make_pipeline(SimpleImputer(), Ridge()), holed, y, MSE)
     assert_same(DecisionTreeRegressor(max_depth=2, random_state=0), holed, y, MSE)
-    with pytest.raises(ss.InputError, match="NaN"):
-        assessed(estimators.OLS(), holed, y, MSE)
+    imputing = assessed(make_pipeline(SimpleImputer(), Ridge()), holed, y, MSE)["estimate"]
+    np.testing.assert_allclose(assessed(estimators.Ridge(), holed, y, MSE)["estimate"], imputing)
 
 
 def test_a_sparse_matrix_stays_sparse():
@@ -263,14 +263,12 @@ def test_weights_reach_the_fit_and_a_scorer_but_no_built_in_loss(model, twin):
     np.testing.assert_allclose(results["estimate"], np.mean(scores, axis=0))
 
 
-def test_weights_are_not_ignored_and_events_are_refused():
+def test_weights_are_not_ignored():
     assert assessed(estimators.KNN(3), X, y, MSE, sample_weight=weights)["status"] == 2
     with pytest.raises(ss.InputError, match="none of these estimators and losses takes it"):
         assessed(KNeighborsRegressor(), X, y, "squared", sample_weight=weights)
     with pytest.raises(ss.InputError, match="every method splits by row"):
         assessed(Ridge(), X, y, "squared", groups=groups)
-    with pytest.raises(ss.InputError, match="event"):
-        ss.Data(X, y, event=two)
 
 
 class CodesOnly(ClassifierMixin, BaseEstimator):

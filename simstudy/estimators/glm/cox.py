@@ -32,7 +32,7 @@ class _Baseline:
         self.passed = np.searchsorted(np.unique(data.y[event]), times, "right")
 
     def curves(self, counts: Array, risks: Array, wanted: Array) -> Array:
-        """Models by rows by times, for the `wanted` risks, from those of all rows and their training counts."""
+        """Models by rows by times, for the `wanted` risks, from all rows' risks and training counts."""
         weights = padded(counts[None])
         hazards = np.array([cumulative_hazard(self.family, weights, x[None]) for x in padded(risks)])
         with np.errstate(over="ignore"):
@@ -110,8 +110,8 @@ class Cox(Penalised):
     """Cox regression with Efron's rule for ties, plain or with an elastic-net penalty.
 
     It minimises -log partial likelihood / n + alpha (l1_ratio |beta|_1 + (1 - l1_ratio) |beta|^2 / 2).
-    `predict` gives the log hazard relative to the training set's mean inputs. A training set without a maximum
-    likelihood is treated as `Logistic` treats a separated one.
+    `predict` gives the log hazard relative to the training set's mean inputs. A training set without a
+    maximum likelihood is treated as `Logistic` treats a separated one.
 
     Args:
         alpha: The penalty, at least 0. A list is a path, with one model for each value, and "auto" is a path
@@ -119,7 +119,8 @@ class Cox(Penalised):
         l1_ratio: The lasso's share of the penalty, from 0 to 1.
         standardize: Whether to scale the inputs to mean 0 and variance 1 within each training set.
             The coefficients stay in the inputs' own units.
-        columns: The inputs to use, numbered from 0. None is all of them, and `[]` gives one curve for all rows.
+        columns: The inputs to use, numbered from 0. None is all of them, and `[]` gives one curve for all
+            rows.
 
     Example:
         >>> cox = ss.estimators.Cox().fit([1, 0, 1, 0], [1, 2, 3, 4], event=[1, 1, 1, 0])

@@ -80,7 +80,7 @@ class RegressionFit(LinearFit):
 
     @abstractmethod
     def null_levels(self, y: Array, counts: Array) -> tuple[Array, Array]:
-        """For each training set, the intercepts of the model without inputs, and whether no more can be fitted."""
+        """By training set, the null model's intercepts, and whether no more can be fitted."""
 
     @abstractmethod
     def means_of(self, scores: Array) -> Array:
@@ -108,7 +108,7 @@ class RegressionFit(LinearFit):
         for model in self._penalised if self.penalty.l1_ratio < 1 else ():
             if df[model] > intercepts and np.isfinite(self._coefs[model]).all():
                 df[model] = self._trace(model)
-        return df
+        return np.asarray(df)
 
     def reweighted(self, y: Array, counts: Array) -> tuple[Array, Array]:
         if y.ndim == 2:
@@ -156,7 +156,7 @@ class RegressionFit(LinearFit):
         return np.where(fixed, np.inf, 0.0)
 
     def _penalties(self, family: Any, counts: Array, null: Array, penalty: Penalty) -> tuple[Array, Array]:
-        """The scales (NaN if a column has lost its digits), and each set's largest penalty before the models'."""
+        """The scales (NaN if a column has lost its digits), and by set its largest penalty and the path."""
         variances, sizes = training_variances(self._rows, counts), counts.sum(axis=1)
         units = np.sqrt(variances) if penalty.standardize else variances * 0 + 1
         scales = np.empty(null.shape)
@@ -198,7 +198,7 @@ class RegressionFit(LinearFit):
 
     @cached_property
     def _basis(self) -> tuple[Array, Array]:
-        """Orthogonal columns of mean square 1 that span the inputs, and what takes their coefficients back."""
+        """Orthogonal columns of mean square 1 that span the inputs, and the way back to those."""
         left, values, right, _ = standardised_spectrum(self._rows, self.center)
         root = np.sqrt(len(self.y))
         return padded(np.vstack([np.ones(len(left)), root * left.T])), root * right / values[:, None]

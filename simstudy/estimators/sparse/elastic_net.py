@@ -20,7 +20,7 @@ from simstudy.kernels.scaling import Scaling
 
 
 class _ElasticNetSolver(PenalisedSolver):
-    """Hands the penalised core a training set's own rows, or if it is tall, fewer with the same cross-products."""
+    """Gives the penalised core a training set's rows, or if it is tall, fewer with its cross-products."""
 
     def wants_gram(self, n: int, p: int) -> bool:
         return 2 * p < n
@@ -53,7 +53,7 @@ class _ElasticNetSolver(PenalisedSolver):
     def df(self, coef: Array, penalties: Array) -> Array:
         X = self.data.X
         Z = Scaling.of(X)(X) if self.penalty.standardize else X - X.mean(axis=0)
-        root, df = np.linalg.qr(Z, mode="r"), np.ones(len(coef))
+        root, df = np.asarray(np.linalg.qr(Z, mode="r")), np.ones(len(coef))
         for model, active in enumerate(np.abs(coef) > 0):
             squares = np.linalg.svd(root[:, active], compute_uv=False) ** 2
             df[model] += np.sum(squares / (squares + penalties[model] * (1 - self.penalty.l1_ratio)))
@@ -81,8 +81,8 @@ class ElasticNet(Penalised):
     Its df is the trace of the ridge's hat matrix on the inputs that it keeps, with the intercept.
 
     Args:
-        alpha: The penalty, above 0. A list is a path, with one model for each value, and "auto" is a path from
-            the data.
+        alpha: The penalty, above 0. A list is a path, with one model for each value, and "auto" is a path
+            from the data.
         l1_ratio: The lasso's share of the penalty, from 0 to 1.
         standardize: Whether to scale the inputs to mean 0 and variance 1 within each training set.
             The coefficients stay in the inputs' own units.

@@ -1,4 +1,4 @@
-"""The lasso, group lasso and elastic net on any training set, from its cross-products where these are accurate."""
+"""Lassos and the elastic net on any training set, from its cross-products where these are accurate."""
 
 from abc import abstractmethod
 from collections.abc import Callable

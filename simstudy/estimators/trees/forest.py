@@ -21,8 +21,8 @@ Inputs = float | Literal["auto", "sqrt", "log2"] | None
 class Forest(Grown):
     """Breiman's random forest, with scikit-learn's meanings: the mean of `Tree`s on bootstrap resamples.
 
-    For classes it averages the trees' probabilities. One of `max_features`, `min_samples_leaf` and `max_depth`
-    may be a list of numbers, which is a path with one model for each value.
+    For classes it averages the trees' probabilities. One of `max_features`, `min_samples_leaf` and
+    `max_depth` may be a list of numbers, which is a path with one model for each value.
 
     Args:
         n_estimators: The number of trees.
@@ -68,7 +68,8 @@ class Forest(Grown):
             max(1, round(self.max_samples * n)) if isinstance(self.max_samples, float) else self.max_samples
         )
         keys = child_keys(np.uint64(seed ^ (self.random_state << 24)), self.n_estimators)
-        return keys, [(draws or n, _inputs(each, p, classes)) for each in checks.listed(self.max_features)]
+        settings: Any = self.max_features
+        return keys, [(draws or n, _inputs(each, p, classes)) for each in checks.listed(settings)]
 
 
 def _inputs(setting: Any, p: int, classes: int) -> int:

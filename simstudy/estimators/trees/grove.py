@@ -1,4 +1,4 @@
-"""What `Tree` and `Forest` share: inputs that are sorted once, and trees for any training set of their rows."""
+"""What `Tree` and `Forest` share: inputs that are sorted once, and trees for any training set."""
 
 import zlib
 from abc import abstractmethod

@@ -12,9 +12,10 @@ from simstudy.estimators.trees.kernels.growing import Ranked
 
 @dataclass
 class Tree(Grown):
-    """A CART tree, as in scikit-learn: each cut lowers the squared error most, or for classes Gini's impurity.
+    """A CART tree, as in scikit-learn: each cut most lowers the squared error, or Gini's impurity.
 
-    A cut lies halfway between two training values. Of tied cuts it takes the first input, and the lowest value.
+    A cut lies halfway between two training values. Of tied cuts it takes the first input, and the lowest
+    value.
 
     Args:
         max_depth: The most cuts above a leaf, or None for no limit.

@@ -39,8 +39,8 @@ class Tuned(Standalone):
         refit: Whether to fit the choice to the whole training set. False needs `by=HoldOut()`, and keeps the
             fit to the inner training rows.
         loss: The loss or metric to tune for, or its name. None is the study's, which must then have one
-            only. Outside a study it is zero-one loss for a classifier or more than two classes, concordance for
-            survival, and squared error otherwise.
+            only. Outside a study it is zero-one loss for a classifier or more than two classes, concordance
+            for survival, and squared error otherwise.
         grid: Settings of `estimator`, each with a list of values to try, simplest first, such as
             `{"max_depth": [1, 2, 4]}`. Every combination is a candidate.
 

@@ -29,13 +29,13 @@ def bend(family: Any, change: Array, out: Array) -> None:
     family.bend(change, out)
 
 
-@overload(slopes)  # type: ignore[untyped-decorator]
+@overload(slopes)
 def _slopes_by_type(family, counts, score, residual):  # type: ignore[no-untyped-def]
     own = family.instance_class.slopes
     return lambda family, counts, score, residual: own(family, counts, score, residual)
 
 
-@overload(bend)  # type: ignore[untyped-decorator]
+@overload(bend)
 def _bend_by_type(family, change, out):  # type: ignore[no-untyped-def]
     own = family.instance_class.bend
     return lambda family, change, out: own(family, change, out)
@@ -48,8 +48,7 @@ def padded(rows: Array) -> Array:
 
 
 @kernel
-def _row_by_row(family: Any, change: Array, out: Array) -> None:
-    curvature = family.curvature
+def _row_by_row(curvature: Array, change: Array, out: Array) -> None:
     for i in range(0, change.shape[1], LANES):
         store_run(out, 0, i, load_run(curvature, 0, i) * load_run(change, 0, i))
 
@@ -59,7 +58,9 @@ class Gaussian(NamedTuple):
     curvature: Array
     unrest: float = 0.0
 
-    bend = _row_by_row
+    @kernel
+    def bend(self, change: Array, out: Array) -> None:
+        _row_by_row(self.curvature, change, out)
 
     @kernel
     def slopes(self, counts: Array, score: Array, residual: Array) -> None:
@@ -74,7 +75,9 @@ class Binomial(NamedTuple):
     curvature: Array
     unrest: float = 1.0
 
-    bend = _row_by_row
+    @kernel
+    def bend(self, change: Array, out: Array) -> None:
+        _row_by_row(self.curvature, change, out)
 
     @kernel
     def slopes(self, counts: Array, score: Array, residual: Array) -> None:
@@ -90,7 +93,9 @@ class Poisson(NamedTuple):
     curvature: Array
     unrest: float = 1.0
 
-    bend = _row_by_row
+    @kernel
+    def bend(self, change: Array, out: Array) -> None:
+        _row_by_row(self.curvature, change, out)
 
     @kernel
     def slopes(self, counts: Array, score: Array, residual: Array) -> None:

@@ -74,4 +74,4 @@ def _information(columns: Array, weight: Array, scaled: Array) -> Array:
     for j in range(len(columns)):
         for i in range(len(weight)):
             scaled[j, i] = columns[j, i] * weight[i]
-    return scaled @ columns.T  # type: ignore[no-any-return]
+    return scaled @ columns.T

@@ -1,7 +1,7 @@
 """Cox's partial likelihood with Efron's rule for ties, as a family. The rows are sorted once.
 
-With d events at one time, whose risks add up to D in a risk set of S, Efron's l-th denominator is S - D l / d.
-A row that a resample holds twice ties with itself.
+With d events at one time, whose risks add up to D in a risk set of S, Efron's l-th denominator is S - D l /
+d. A row that a resample holds twice ties with itself.
 """
 
 from typing import Any, NamedTuple
@@ -19,8 +19,9 @@ Array = NDArray[Any]
 class PartialLikelihood(NamedTuple):
     """`order` runs from the longest time down, with the censored rows first among equals.
 
-    The events of the g-th longest event time are `order[first[g]:stop[g]]`, and its risk set `order[:stop[g]]`.
-    In `by_time`, place 2g is for the rows that survive that time and no later one, and 2g + 1 for its events.
+    The events of the g-th longest event time are `order[first[g]:stop[g]]`, and its risk set
+    `order[:stop[g]]`. In `by_time`, place 2g is for the rows that survive that time and no later one, and 2g
+    + 1 for its events.
     """
 
     order: Array
@@ -90,9 +91,11 @@ def partial_likelihood(time: Array, event: Array) -> PartialLikelihood:
     times, tied = np.unique(-time[event], return_counts=True)
     stop, place = np.searchsorted(-time[order], times, "right"), 2 * np.searchsorted(times, -time) + event
     # Unsigned indices spare a kernel the check for negative ones.
-    indices = [each.astype(np.uint64) for each in (order, stop - tied, stop, place)]
+    rows, starts, stops, places = (each.astype(np.uint64) for each in (order, stop - tied, stop, place))
     scratch = np.zeros((1, -(-n // LANES) * LANES)), np.zeros(n), np.zeros((len(times), 3)), np.zeros(n + 1)
-    return PartialLikelihood(*indices, event.astype(float), *scratch, np.zeros(2 * len(times) + 1))
+    return PartialLikelihood(
+        rows, starts, stops, places, event.astype(float), *scratch, np.zeros(2 * len(times) + 1)
+    )
 
 
 def cumulative_hazard(family: PartialLikelihood, counts: Array, score: Array) -> Array:

@@ -36,7 +36,7 @@ _UNKNOWN = np.empty((0, 0))
 
 
 class Work(NamedTuple):
-    """Scratch arrays, like the scores or like the coefficients; and the Hessian, if it is known and constant."""
+    """Scratch arrays, like the scores or the coefficients; and the Hessian, if it is known and constant."""
 
     gram: Array
     score: Array
@@ -187,7 +187,7 @@ def _minimise(
                 for i in range(score.shape[1]):
                     score[k, i] += length * change[k, i]
             slopes(family, counts, score, residual)
-            # A first step errs as the curvature changes. A later one leaves about the share that the last left.
+            # A first step errs as the curvature changes; a later one leaves the share that the last did.
             left = 1.0 if not len(root) else 4 * move / before if before else reach + 1e-11 / least
             finished = move * min(left, 1.0) <= tolerance
             drift, before = drift + length * reach, move
@@ -211,7 +211,7 @@ def _block(gram: Array, chosen: Array) -> Array:
 def _choose(
     gradient: Array, scale: Array, lasso: float, ridge: float, coef: Array, room: Free, values: Array
 ) -> tuple[Free, int, bool]:
-    """The free coefficients, how many of them enter now, and whether another could take a place among them."""
+    """The free coefficients, how many enter now, and whether another could take a place among them."""
     bar, size, entering, near, any_active = _ENTRY, 0, 0, 0, False
     for _ in range(20):
         size = entering = near = 0

@@ -17,7 +17,7 @@ Array = NDArray[Any]
 
 
 class Free(NamedTuple):
-    """The coefficients that may move. `sign` is 0 for one that may cross zero; one that is `held` stays there."""
+    """The coefficients that may move. `sign` is 0 if one may cross zero; a `held` one stays at zero."""
 
     block: Array
     column: Array
@@ -49,7 +49,7 @@ def gather_from_rows(columns: Array, free: Free, rows: Array, out: Array) -> Non
 
 @kernel
 def information(family: Any, columns: Array, free: Free, unit: Array, bent: Array) -> Array:
-    """The lower triangle of the family's Hessian. `unit` is zeros like the scores; `bent` has room for four."""
+    """The lower triangle of the family's Hessian. `unit` is scores of zero; `bent` has room for four."""
     size, n = len(free.block), columns.shape[1]
     hessian, last = np.empty((size, size)), size - 1
     # By tiles of four rows and two columns. At an edge, the last one stands in for those that are missing.
@@ -83,7 +83,7 @@ def information(family: Any, columns: Array, free: Free, unit: Array, bent: Arra
 
 @kernel
 def factored(hessian: Array, ridge: Array, sizes: Array) -> float:
-    """Add the ridge and factor in place. Returns the least pivot, relative to its diagonal entry plus `sizes`."""
+    """Add the ridge and factor in place. Returns the least pivot, relative to the diagonal plus `sizes`."""
     for a in range(len(hessian)):
         sizes[a] += hessian[a, a] + ridge[a]
         # With this, a singular matrix gives a long step along its null space, until a coefficient is zero.
@@ -144,7 +144,7 @@ def _remove(root: Array, a: int) -> None:
 
 @kernel
 def _conjugate_gradients(family: Any, columns: Array, free: Free, step: Array, rows: Array) -> bool:
-    """Overwrite the slope with the step. Against the ridge, the Hessian has no more distinct eigenvalues than rows."""
+    """Overwrite the slope with the step. Scaled by the ridge, it takes no more turns than there are rows."""
     size = len(step)
     rest, direction, product, scale = step.copy(), np.zeros(size), np.empty(size), np.empty(size)
     norm = 0.0

@@ -30,8 +30,8 @@ class Node(NamedTuple):
 
 def node_for(n: int, targets: int) -> Node:
     numbers, words = np.zeros((2, n), np.uint32), np.zeros((2, n // 64 + 1), np.uint64)
-    sums = np.zeros((targets + 1, n))
-    return Node(np.zeros(n), np.zeros((targets, n)), *numbers, *words, np.zeros(n), sums, np.zeros(n))
+    unsigned, sums = (numbers[0], numbers[1], words[0], words[1]), np.zeros((2, n))
+    return Node(np.zeros(n), np.zeros((targets, n)), *unsigned, np.zeros(n), sums, np.zeros(n))
 
 
 @kernel

@@ -47,7 +47,9 @@ class Walk(NamedTuple):
 def walk_for(n: int, p: int, targets: int, tests: int) -> Walk:
     rows, stack = np.empty((3, max(n, tests)), np.uint32), np.empty((n + 2, 6), np.int64)
     inputs = np.arange(p), np.arange(p)
-    return Walk(np.empty(n), *rows, stack, np.empty(n + 2, np.uint64), *inputs, np.empty(targets))
+    return Walk(
+        np.empty(n), rows[0], rows[1], rows[2], stack, np.empty(n + 2, np.uint64), *inputs, np.empty(targets)
+    )
 
 
 @kernel
@@ -208,7 +210,7 @@ def _part(rows: Array, values: Array, threshold: float, spare: Array) -> int:
 def descend(
     trees: Trees, roots: Array, columns: Array, depths: Array, weights: Array, walk: Walk, sums: Array
 ) -> None:
-    """Add each tree's means at the rising `depths` to `sums`; with `weights`, only for the rows of weight 0."""
+    """Add each tree's means at the rising `depths` to `sums`; with `weights`, for rows of weight 0."""
     columns, walk = borrowed((columns, walk))
     n, rows, spare, stack = columns.shape[1], walk.rows, walk.spare, walk.stack
     for tree in range(len(roots)):

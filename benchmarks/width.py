@@ -1,6 +1,7 @@
 """Time every estimator under every kind of resampling, on many shapes, against scikit-learn's refits.
 
     python benchmarks/width.py [WORD ...]      # only the lines that contain every word
+    python benchmarks/width.py Tree,Forest     # or either of two
 
 Our side is one replicate of `Study.run`, less the fixed cost of a run. The other is the time of one
 scikit-learn fit and prediction (for a path, its path function or one fit per value) times the splits.
@@ -12,6 +13,7 @@ import tracemalloc
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,11 +21,13 @@ from scipy.interpolate import make_smoothing_spline
 from sklearn import linear_model as lm
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.dummy import DummyClassifier
+from sklearn.ensemble import RandomForestRegressor
 from sklearn.metrics import roc_auc_score
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
+from sklearn.tree import DecisionTreeRegressor
 from threadpoolctl import threadpool_limits
 
 import simstudy as ss
@@ -49,9 +53,10 @@ def scaled(refit: Refit) -> Refit:
     return after_scaling
 
 
-def lasso_path(X: Any, y: Any, new: Any) -> Any:
+def lasso_path(X: Any, y: Any, new: Any, l1_ratio: float = 1) -> Any:
     center = X.mean(axis=0)
-    return ((new - center) @ lm.lasso_path(X - center, y - y.mean(), alphas=PENALTIES)[1]).T + y.mean()
+    coef = lm.enet_path(X - center, y - y.mean(), l1_ratio=l1_ratio, alphas=PENALTIES)[1]
+    return ((new - center) @ coef).T + y.mean()
 
 
 def kernel_smoother(X: Any, y: Any, new: Any) -> Any:
@@ -101,6 +106,20 @@ def plain_pairs(n: int, p: int) -> Iterator[tuple[str, Any, Refit | None]]:
         ours.LogisticLasso(0.05),
         each(lm.LogisticRegression(C=20 / n, l1_ratio=1, solver="liblinear")),
     )
+    yield "ElasticNet path", ours.ElasticNet(PENALTIES), partial(lasso_path, l1_ratio=0.5)
+    saga = lm.LogisticRegression(C=20 / n, l1_ratio=0.5, solver="saga")
+    yield "logistic net", ours.LogisticLasso(0.05, l1_ratio=0.5), each(saga)
+    yield "Multinomial", ours.Logistic(1.0), each(lm.LogisticRegression())
+    yield "Poisson ridge", ours.Poisson(0.1), each(lm.PoissonRegressor(alpha=0.1))
+    yield "Poisson lasso", ours.Poisson(PENALTIES, 1), None
+    yield "Cox lasso", ours.Cox(PENALTIES, 1), None
+    yield "Tree", ours.Tree(), each(DecisionTreeRegressor())
+    forest = {"n_estimators": 10, "max_features": 1 / 3, "min_samples_leaf": 5}
+    yield "Forest", ours.Forest(**forest), each(RandomForestRegressor(**forest))
+    if 5 * p < n:
+        yield "Firth", ours.Logistic(firth=True), None
+        yield "Poisson", ours.Poisson(), each(lm.PoissonRegressor(alpha=0))
+        yield "Cox", ours.Cox(), None
     yield "LDA", ours.LDA(), each(LinearDiscriminantAnalysis())
     yield "Majority", ours.Majority(), each(DummyClassifier())
     if p <= 20:
@@ -171,21 +190,38 @@ def report(label: str, run: Callable[[], Any], fixed: float, peer: float | None)
     print(f"{label:52} {1e3 * own:10.1f} ms {memory:8.0f} MB {ratio}", flush=True)
 
 
+def wanted(label: str, words: list[str]) -> bool:
+    return all(any(each in label for each in word.split(",")) for word in words)
+
+
 def resampling(words: list[str]) -> None:
     for n, p in SHAPES:
         for name, estimator, refit in pairs(n, p):
-            dgp = (
-                dgps.Logistic(n, p, [1.0], rho=0.5)
-                if estimator.classifier
-                else dgps.Linear(n, p, min(p, 5), rho=0.5)
-            )
+            dgp, loss = suited(name, estimator, n, p)
             for scheme, (method, splits, held) in schemes(n).items():
                 label = f"n={n} p={p} {name} {scheme}"
-                if not all(word in label for word in words) or too_long(name, scheme, n):
+                if not wanted(label, words) or too_long(name, scheme, n):
                     continue
-                fixed = seconds(runner(dgp, ours.OLS([]), {"m": methods.Apparent()}))
+                fixed = (
+                    seconds(runner(dgp, ours.OLS([]), {"m": methods.Apparent()}, loss=loss))
+                    if loss == "squared"
+                    else 0
+                )
                 peer = refit and splits * one_split(refit, dgp.sample(np.random.default_rng(0), n), held)
-                report(label, runner(dgp, estimator, {"m": method}), fixed, peer)
+                report(label, runner(dgp, estimator, {"m": method}, loss=loss), fixed, peer)
+
+
+def suited(name: str, estimator: Any, n: int, p: int) -> tuple[Any, str]:
+    """A DGP and a loss."""
+    if isinstance(estimator, ours.Cox):
+        return dgps.Survival(n, p, [1.0], rho=0.5), "integrated_brier"
+    if isinstance(estimator, ours.Poisson):
+        return dgps.Poisson(n, p, [0.5], rho=0.5), "squared"
+    if name == "Multinomial":
+        return dgps.GaussianClasses(n, p, classes=3), "zero_one"
+    if estimator.classifier:
+        return dgps.Logistic(n, p, [1.0], rho=0.5), "squared"
+    return dgps.Linear(n, p, min(p, 5), rho=0.5), "squared"
 
 
 def too_long(name: str, scheme: str, n: int) -> bool:
@@ -199,6 +235,8 @@ def too_long(name: str, scheme: str, n: int) -> bool:
         "Majority",
         "LDA",
     )
+    if name.split()[0] in ("Tree", "Forest", "Cox", "Firth"):
+        return n > 500 and (scheme == "LOO" or (n > 5000 and scheme != "7-fold"))
     return n > 5000 and not closed and (scheme == "LOO" or (name.endswith("KNN") and scheme != "7-fold"))
 
 
@@ -222,7 +260,7 @@ def truths(words: list[str]) -> None:
         (dgps.Clustered(503, 12), ours.KNN(5), "squared"),
     ]:
         label = f"truths {type(dgp).__name__} {type(estimator).__name__} {loss}"
-        if all(word in label for word in words):
+        if wanted(label, words):
             few, many = (
                 runner(dgp, estimator, {}, loss=loss, truths=None, replicates=count) for count in (1, 21)
             )
@@ -242,7 +280,7 @@ def optimism_of_auc(words: list[str]) -> None:
             score = lm.LogisticRegression(C=1e10).fit(data.X[rows], data.y[rows]).decision_function(data.X)
             roc_auc_score(data.y[rows], score[rows]) - roc_auc_score(data.y, score)
 
-    if all(word in label for word in words):
+    if wanted(label, words):
         report(
             label,
             runner(dgp, ours.Logistic(), {"m": methods.Bootstrap("optimism")}, loss="auc"),

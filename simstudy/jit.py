@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from llvmlite import binding as llvm
+from numba.extending import register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -19,6 +20,7 @@ _OPTIONS = {
     "error_model": "numpy",
     "nogil": True,
     "forceinline": True,
+    "no_cfunc_wrapper": True,
 }
 
 
@@ -35,6 +37,11 @@ def kernel(function: F) -> F:
     if not numba.config.DISABLE_JIT:
         dispatcher.compile = functools.partial(_compile, dispatcher.compile)
     return cast(F, dispatcher)
+
+
+def inner(function: F) -> F:
+    """A part of a kernel that Python never calls, and that so needs no wrapper or cache file."""
+    return cast(F, register_jitable(**_OPTIONS)(function))
 
 
 def _compile(compile_and_save: Callable[[Any], Any], signature: Any) -> Any:

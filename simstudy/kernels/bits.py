@@ -6,7 +6,7 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from simstudy.jit import kernel
+from simstudy.jit import inner
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -17,7 +17,7 @@ def ones_in(_: Any, word: Any) -> Any:
     return types.uint64(types.uint64), generate
 
 
-@kernel
+@inner
 def word_and_bit(number: Any) -> tuple[Any, Any]:
     """The word that holds a number, and the mask of its bit. One less covers the smaller numbers."""
     return np.uint64(number) >> np.uint64(6), np.uint64(1) << (np.uint64(number) & np.uint64(63))

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from simstudy.jit import kernel
+from simstudy.jit import inner, kernel
 from simstudy.kernels.bits import ones_in, word_and_bit
 from simstudy.losses import Array, Metric
 
@@ -44,7 +44,7 @@ def _by_model(y: Array, risks: Array, event: Array, by_time: Array, by_risk: Arr
     return scores
 
 
-@kernel
+@inner
 def _concordance(y: Array, risk: Array, event: Array, by_time: Array, by_risk: Array) -> float:
     """From the longest time down, each event counts the rows so far by their places in the order of risk."""
     n = len(y)
@@ -77,7 +77,7 @@ def _concordance(y: Array, risk: Array, event: Array, by_time: Array, by_risk: A
     return halves / (2 * pairs) if pairs else np.nan
 
 
-@kernel
+@inner
 def _add(words: Array, tree: Array, place: int) -> int:
     word, bit = word_and_bit(place)
     words[word] |= bit
@@ -88,7 +88,7 @@ def _add(words: Array, tree: Array, place: int) -> int:
     return 1
 
 
-@kernel
+@inner
 def _below(words: Array, tree: Array, place: int) -> int:
     word, bit = word_and_bit(place)
     count, node = np.int64(ones_in(words[word] & (bit - np.uint64(1)))), place // 64

@@ -14,7 +14,7 @@ import numpy as np
 from numba.extending import overload
 from numpy.typing import NDArray
 
-from simstudy.jit import kernel
+from simstudy.jit import inner, kernel
 from simstudy.kernels.lane_tools import exponential, larger, sigmoids
 from simstudy.kernels.lanes import LANES, load_run, spread, store_run
 
@@ -47,7 +47,7 @@ def padded(rows: Array) -> Array:
     return wider
 
 
-@kernel
+@inner
 def _row_by_row(curvature: Array, change: Array, out: Array) -> None:
     for i in range(0, change.shape[1], LANES):
         store_run(out, 0, i, load_run(curvature, 0, i) * load_run(change, 0, i))
@@ -58,7 +58,7 @@ class Gaussian(NamedTuple):
     curvature: Array
     unrest: float = 0.0
 
-    @kernel
+    @inner
     def bend(self, change: Array, out: Array) -> None:
         _row_by_row(self.curvature, change, out)
 
@@ -75,7 +75,7 @@ class Binomial(NamedTuple):
     curvature: Array
     unrest: float = 1.0
 
-    @kernel
+    @inner
     def bend(self, change: Array, out: Array) -> None:
         _row_by_row(self.curvature, change, out)
 
@@ -93,7 +93,7 @@ class Poisson(NamedTuple):
     curvature: Array
     unrest: float = 1.0
 
-    @kernel
+    @inner
     def bend(self, change: Array, out: Array) -> None:
         _row_by_row(self.curvature, change, out)
 
@@ -128,7 +128,7 @@ class Multinomial(NamedTuple):
                 store_run(residual, k, i, count * (load_run(self.y, k, i) - probability))
             store_run(self.counts, 0, i, count)
 
-    @kernel
+    @inner
     def bend(self, change: Array, out: Array) -> None:
         for i in range(0, change.shape[1], LANES):
             count, mean = load_run(self.counts, 0, i), spread(0.0)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simstudy.estimators.glm.kernels.newton import CONVERGED, UNSURE
-from simstudy.jit import kernel
+from simstudy.jit import inner, kernel
 from simstudy.kernels.cholesky import factor, invert, solve
 
 Array = NDArray[Any]
@@ -69,7 +69,7 @@ def fit_firth(columns: Array, y: Array, counts: Array) -> tuple[Array, Array, Ar
     return coefs, probabilities, endings
 
 
-@kernel
+@inner
 def _information(columns: Array, weight: Array, scaled: Array) -> Array:
     for j in range(len(columns)):
         for i in range(len(weight)):

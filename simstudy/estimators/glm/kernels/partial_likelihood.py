@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from simstudy.jit import kernel
+from simstudy.jit import inner, kernel
 from simstudy.kernels.lane_tools import EXPONENTS, exponential
 from simstudy.kernels.lanes import LANES, load_run, store_run
 
@@ -68,7 +68,7 @@ class PartialLikelihood(NamedTuple):
             expected[i] = by_time[place[i]]
             residual[0, i] = counts[0, i] * event[i] - risk[0, i] * expected[i]
 
-    @kernel
+    @inner
     def bend(self, change: Array, out: Array) -> None:
         order, first, stop, place, _, risk, expected, squares, sums, by_time, _ = self
         total = 0.0

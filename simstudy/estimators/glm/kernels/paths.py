@@ -19,7 +19,7 @@ from simstudy.estimators.glm.kernels.quadratic import (
     signed_step,
     spread_over_rows,
 )
-from simstudy.jit import kernel
+from simstudy.jit import inner, kernel
 from simstudy.kernels.borrowing import borrowed
 
 Array = NDArray[Any]
@@ -113,7 +113,7 @@ def follow_paths(
     return coefs, endings
 
 
-@kernel
+@inner
 def _extrapolate(coef: Array, gradient: Array, last: Array, ahead: float, scale: Array) -> None:
     """Go on in a line through the last two solutions, so that most coefficients enter or leave at once."""
     for k in range(len(coef)):
@@ -126,7 +126,7 @@ def _extrapolate(coef: Array, gradient: Array, last: Array, ahead: float, scale:
             last[0, k, j], last[1, k, j] = now, pull
 
 
-@kernel
+@inner
 def _minimise(
     family: Any,
     columns: Array,
@@ -198,7 +198,7 @@ def _minimise(
     return UNSURE
 
 
-@kernel
+@inner
 def _block(gram: Array, chosen: Array) -> Array:
     block = np.empty((len(chosen), len(chosen)))
     for a in range(len(chosen)):
@@ -207,7 +207,7 @@ def _block(gram: Array, chosen: Array) -> Array:
     return block
 
 
-@kernel
+@inner
 def _choose(
     gradient: Array, scale: Array, lasso: float, ridge: float, coef: Array, room: Free, values: Array
 ) -> tuple[Free, int, bool]:
@@ -239,7 +239,7 @@ def _choose(
     return free, entering, bool(near) and any_active
 
 
-@kernel
+@inner
 def _sizes(counts: Array, score: Array, change: Array) -> tuple[float, float]:
     """The largest change of a training score, and about the largest relative change of any; NaN if one is."""
     reach = move = check = 0.0
@@ -251,7 +251,7 @@ def _sizes(counts: Array, score: Array, change: Array) -> tuple[float, float]:
     return (reach, move) if check < np.inf else (0.0, np.nan)
 
 
-@kernel
+@inner
 def _falls(
     family: Any, counts: Array, free: Free, scale: Array, lasso: float, length: float, work: Work
 ) -> bool:

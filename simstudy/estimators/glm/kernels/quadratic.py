@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simstudy.estimators.glm.kernels.families import bend
-from simstudy.jit import kernel
+from simstudy.jit import inner, kernel
 from simstudy.kernels.cholesky import factor, solve
 
 Array = NDArray[Any]
@@ -26,7 +26,7 @@ class Free(NamedTuple):
     held: Array
 
 
-@kernel
+@inner
 def spread_over_rows(columns: Array, free: Free, values: Array, out: Array) -> None:
     """The scores of these coefficients. Identical rows get identical ones."""
     for k in range(len(out)):
@@ -38,7 +38,7 @@ def spread_over_rows(columns: Array, free: Free, values: Array, out: Array) -> N
             out[k, i] += value * columns[j, i]
 
 
-@kernel
+@inner
 def gather_from_rows(columns: Array, free: Free, rows: Array, out: Array) -> None:
     for a in range(len(free.block)):
         k, j, total = free.block[a], free.column[a], 0.0
@@ -81,7 +81,7 @@ def information(family: Any, columns: Array, free: Free, unit: Array, bent: Arra
     return hessian
 
 
-@kernel
+@inner
 def factored(hessian: Array, ridge: Array, sizes: Array) -> float:
     """Add the ridge and factor in place. Returns the least pivot, relative to the diagonal plus `sizes`."""
     for a in range(len(hessian)):
@@ -94,7 +94,7 @@ def factored(hessian: Array, ridge: Array, sizes: Array) -> float:
     return least
 
 
-@kernel
+@inner
 def signed_step(
     family: Any, columns: Array, free: Free, root: Array, coef: Array, slope: Array, step: Array, rows: Array
 ) -> bool:
@@ -128,7 +128,7 @@ def signed_step(
             return True
 
 
-@kernel
+@inner
 def _remove(root: Array, a: int) -> None:
     """Make row and column `a` of a factored matrix those of the identity, by rotations."""
     for i in range(a + 1, len(root)):
@@ -142,7 +142,7 @@ def _remove(root: Array, a: int) -> None:
         root[a, j] = j == a
 
 
-@kernel
+@inner
 def _conjugate_gradients(family: Any, columns: Array, free: Free, step: Array, rows: Array) -> bool:
     """Overwrite the slope with the step. Scaled by the ridge, it takes no more turns than there are rows."""
     size = len(step)

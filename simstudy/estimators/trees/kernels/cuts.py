@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from simstudy.jit import kernel
+from simstudy.jit import inner
 from simstudy.kernels.bits import ones_in, word_and_bit
 
 Array = NDArray[Any]
@@ -34,7 +34,7 @@ def node_for(n: int, targets: int) -> Node:
     return Node(np.zeros(n), np.zeros((targets, n)), *unsigned, np.zeros(n), sums, np.zeros(n))
 
 
-@kernel
+@inner
 def best_cut(
     ranks: Array, values: Array, j: Any, rows: Array, total: float, leaf: int, best: float, node: Node
 ) -> tuple[float, float]:
@@ -80,7 +80,7 @@ def best_cut(
     return largest, middle if middle < value[at + one] else value[at]
 
 
-@kernel
+@inner
 def _order(ranks: Array, j: Any, rows: Array, node: Node) -> None:
     """Each row's place in the node's order: the number of its rows with a lower rank."""
     rank, place, words, before, size = node.rank, node.place, node.words, node.before, len(rows)

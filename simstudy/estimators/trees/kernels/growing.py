@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from simstudy.estimators.trees.kernels.cuts import Node, best_cut
 from simstudy.estimators.trees.kernels.keys import below, child_key
-from simstudy.jit import kernel
+from simstudy.jit import inner, kernel
 from simstudy.kernels.borrowing import borrowed
 
 Array = NDArray[Any]
@@ -168,13 +168,13 @@ def grow(
     return roots
 
 
-@kernel
+@inner
 def _push(stack: Array, top: int, first: int, stop: int, low: int, high: int, depth: int, at: int) -> None:
     stack[top, 0], stack[top, 1], stack[top, 2] = first, stop, low
     stack[top, 3], stack[top, 4], stack[top, 5] = high, depth, at
 
 
-@kernel
+@inner
 def _centre(targets: Array, weights: Array, rows: Array, mean: Array, node: Node) -> tuple[float, bool]:
     """The node's means and deviations. Returns its weight, and whether any target varies."""
     total, spread, weight, deviation = 0.0, 0.0, node.weight, node.deviation
@@ -193,7 +193,7 @@ def _centre(targets: Array, weights: Array, rows: Array, mean: Array, node: Node
     return total, spread > 0
 
 
-@kernel
+@inner
 def _part(rows: Array, values: Array, threshold: float, spare: Array) -> int:
     """Put the rows at or below the threshold first, keeping their order. Returns how many they are."""
     left = right = np.uint64(0)

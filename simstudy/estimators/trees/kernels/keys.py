@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from simstudy.jit import kernel
+from simstudy.jit import inner, kernel
 
 
-@kernel
+@inner
 def child_key(key: Any, number: Any) -> Any:
     """The SplitMix64 generator's output at this place in the sequence that starts at `key`."""
     mixed = np.uint64(key) + np.uint64(number + 1) * np.uint64(0x9E3779B97F4A7C15)
@@ -16,7 +16,7 @@ def child_key(key: Any, number: Any) -> Any:
     return mixed ^ (mixed >> np.uint64(31))
 
 
-@kernel
+@inner
 def below(key: Any, count: Any) -> Any:
     """A whole number under `count`, which is under 2^27, with chances that are equal to 1 in 1,000."""
     return ((key >> np.uint64(27)) * np.uint64(count)) >> np.uint64(37)

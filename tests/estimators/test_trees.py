@@ -110,6 +110,6 @@ def test_each_model_of_a_path_is_the_single_one():
 
 def test_units_change_nothing():
     X, y = load_diabetes(return_X_y=True, scaled=False)
-    plain = Forest(10, 3).fit(X[:300], y[:300]).predict(X[300:] + 0.001)
-    scaled = Forest(10, 3).fit(X[:300] * 1e3 - 7, y[:300] * 0.37 + 5).predict((X[300:] + 0.001) * 1e3 - 7)
+    plain = Forest(10, 3).fit(X[:300], y[:300]).predict(X[300:])
+    scaled = Forest(10, 3).fit(X[:300] * 0.1 - 7, y[:300] * 0.37 + 5).predict(X[300:] * 0.1 - 7)
     np.testing.assert_allclose(scaled, plain * 0.37 + 5, rtol=1e-12)

@@ -76,7 +76,8 @@ def best_cut(
     at = start
     while gain[at] < largest * (1 - 1e-11):
         at += one
-    middle = value[at] / 2 + value[at + one] / 2
+    # A value just halfway goes left, whatever the rounding in its units.
+    middle = value[at] + (value[at + one] - value[at]) * (0.5 + 1e-9)
     return largest, middle if middle < value[at + one] else value[at]
 
 

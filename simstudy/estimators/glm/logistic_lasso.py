@@ -8,15 +8,15 @@ from simstudy.core.data import Array, Data
 from simstudy.core.estimator import Context, Solver
 from simstudy.core.fit import Fit, LogitFit
 from simstudy.estimators.glm.classes import CERTAIN
-from simstudy.estimators.glm.kernels.families import Binomial, padded
+from simstudy.estimators.glm.kernels.families import BINOMIAL, OneScore, one_score
 from simstudy.estimators.glm.multinomial import of_present_classes, solver_for_classes
 from simstudy.estimators.glm.regression import RegressionFit
 from simstudy.estimators.penalties import Alpha, Penalised
 
 
 class BinomialFit(RegressionFit, LogitFit):
-    def family(self, y: Array) -> Binomial:
-        return Binomial(padded(y[None]), padded(y[None]))
+    def family(self, y: Array) -> OneScore:
+        return one_score(BINOMIAL, y)
 
     def null_levels(self, y: Array, counts: Array) -> tuple[Array, Array]:
         odds = np.log(counts @ y) - np.log(counts @ (1 - y))

@@ -10,7 +10,7 @@ from simstudy.core.estimator import Context, Solver
 from simstudy.core.fit import Fit, LinearFit
 from simstudy.errors import NotApplicable
 from simstudy.estimators.glm.classes import CERTAIN
-from simstudy.estimators.glm.kernels import families
+from simstudy.estimators.glm.kernels.families import POISSON, OneScore, one_score
 from simstudy.estimators.glm.regression import RegressionFit
 from simstudy.estimators.glm.reweighting import ReweightingSolver
 from simstudy.estimators.penalties import Alpha, Penalised
@@ -32,10 +32,10 @@ class LogLinearFit(LinearFit):
 class _PoissonFit(RegressionFit, LogLinearFit):
     means_of = LogLinearFit.means_of
 
-    def family(self, y: Array) -> families.Poisson:
+    def family(self, y: Array) -> OneScore:
         if (y < 0).any():
             raise NotApplicable(f"Poisson regression needs a response of 0 or more, and this has {y.min():g}")
-        return families.Poisson(families.padded(y[None]), families.padded(y[None]))
+        return one_score(POISSON, y)
 
     def null_levels(self, y: Array, counts: Array) -> tuple[Array, Array]:
         level = np.log(counts @ y / counts.sum(axis=1))

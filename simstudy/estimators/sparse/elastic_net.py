@@ -8,7 +8,7 @@ from simstudy.core.data import Array, Data
 from simstudy.core.estimator import Context, Solver
 from simstudy.core.fit import Fit
 from simstudy.core.result import Result
-from simstudy.estimators.glm.kernels.families import Gaussian, padded
+from simstudy.estimators.glm.kernels.families import GAUSSIAN, one_score, padded
 from simstudy.estimators.glm.kernels.newton import UNSURE
 from simstudy.estimators.glm.kernels.paths import follow_paths, work_for
 from simstudy.estimators.glm.regression import TOLERANCE, stride_for
@@ -29,7 +29,7 @@ class _ElasticNetSolver(PenalisedSolver):
         table, ratio = _short_table(training), self.penalty.l1_ratio
         # In this unit of the response, the core's tolerance is a relative one.
         unit = np.sqrt(training.squares[-1] / len(table)) or 1.0
-        columns, y = padded(table[:, :-1].T), padded(table[None, :, -1] / unit)
+        columns, family = padded(table[:, :-1].T), one_score(GAUSSIAN, table[:, -1] / unit)
         lasso, ridge = ratio / unit, 1 - ratio
         scales = np.where(training.squares[:-1] > 0, 1.0, np.inf)[None, None]
         largest = np.abs(cross[:-1]).max(initial=0.0) / ratio if ratio else penalties[0]
@@ -42,7 +42,7 @@ class _ElasticNetSolver(PenalisedSolver):
         )
         no_scores = np.empty((len(penalties), 1, 1, 0))
         coefs, endings = follow_paths(
-            Gaussian(y, y.copy()), columns, np.ones(y.shape), scales, *given, work, no_scores
+            family, columns, np.ones(family.y.shape), scales, *given, work, no_scores
         )
         return np.where(endings == UNSURE, np.nan, unit * coefs[:, 0])
 

@@ -20,6 +20,8 @@ from simstudy.kernels.lanes import LANES, load_run, spread, store_run
 
 Array = NDArray[Any]
 
+GAUSSIAN, BINOMIAL, POISSON = range(3)
+
 
 def slopes(family: Any, counts: Array, score: Array, residual: Array) -> None:
     family.slopes(counts, score, residual)
@@ -47,62 +49,36 @@ def padded(rows: Array) -> Array:
     return wider
 
 
-@inner
-def _row_by_row(curvature: Array, change: Array, out: Array) -> None:
-    for i in range(0, change.shape[1], LANES):
-        store_run(out, 0, i, load_run(curvature, 0, i) * load_run(change, 0, i))
+class OneScore(NamedTuple):
+    """A row's likelihood depends on its own score alone. The three laws share a type, which compiles once."""
 
-
-class Gaussian(NamedTuple):
+    law: int
     y: Array
     curvature: Array
-    unrest: float = 0.0
-
-    @inner
-    def bend(self, change: Array, out: Array) -> None:
-        _row_by_row(self.curvature, change, out)
+    unrest: float
 
     @kernel
     def slopes(self, counts: Array, score: Array, residual: Array) -> None:
         for i in range(0, score.shape[1], LANES):
-            count = load_run(counts, 0, i)
-            store_run(residual, 0, i, count * (load_run(self.y, 0, i) - load_run(score, 0, i)))
-            store_run(self.curvature, 0, i, count)
-
-
-class Binomial(NamedTuple):
-    y: Array
-    curvature: Array
-    unrest: float = 1.0
-
-    @inner
-    def bend(self, change: Array, out: Array) -> None:
-        _row_by_row(self.curvature, change, out)
-
-    @kernel
-    def slopes(self, counts: Array, score: Array, residual: Array) -> None:
-        for i in range(0, score.shape[1], LANES):
-            count, y = load_run(counts, 0, i), load_run(self.y, 0, i)
-            p0, p1 = sigmoids(load_run(score, 0, i))
-            store_run(residual, 0, i, count * (y * p0 - (1.0 - y) * p1))
-            store_run(self.curvature, 0, i, count * p0 * p1)
-
-
-class Poisson(NamedTuple):
-    y: Array
-    curvature: Array
-    unrest: float = 1.0
+            y, own = load_run(self.y, 0, i), load_run(score, 0, i)
+            slope, curvature = y - own, spread(1.0)
+            if self.law == BINOMIAL:
+                p0, p1 = sigmoids(own)
+                slope, curvature = y * p0 - (1.0 - y) * p1, p0 * p1
+            elif self.law == POISSON:
+                curvature = exponential(own)
+                slope = y - curvature
+            store_run(residual, 0, i, load_run(counts, 0, i) * slope)
+            store_run(self.curvature, 0, i, load_run(counts, 0, i) * curvature)
 
     @inner
     def bend(self, change: Array, out: Array) -> None:
-        _row_by_row(self.curvature, change, out)
+        for i in range(0, change.shape[1], LANES):
+            store_run(out, 0, i, load_run(self.curvature, 0, i) * load_run(change, 0, i))
 
-    @kernel
-    def slopes(self, counts: Array, score: Array, residual: Array) -> None:
-        for i in range(0, score.shape[1], LANES):
-            count, mean = load_run(counts, 0, i), exponential(load_run(score, 0, i))
-            store_run(residual, 0, i, count * (load_run(self.y, 0, i) - mean))
-            store_run(self.curvature, 0, i, count * mean)
+
+def one_score(law: int, y: Array) -> OneScore:
+    return OneScore(law, padded(y[None]), padded(y[None]), float(law != GAUSSIAN))
 
 
 class Multinomial(NamedTuple):

@@ -52,7 +52,7 @@ def read(data: Data, response: Response) -> Data:
             f"event belongs to a survival response and to no other, and y is declared {response.name}"
         )
     if "event" in columns:
-        columns["event"] = observed(columns["event"])
+        columns["event"] = observed(columns["event"]).view()
         columns["event"].setflags(write=False)
     y.setflags(write=False)
     return data.changed(y=y, response=response, declared=response, columns=columns)
@@ -112,13 +112,15 @@ def response_of(data: Data, readers: Readers, values: Callable[[], Array] | None
 
 
 def distinct_values(samples: Iterable[Data]) -> Array:
-    """Of y, in as many samples as it takes to show that they are no labels. Survival times take all."""
+    """Of y, in as many samples as it takes to show that they are no labels. Survival times keep repeats."""
     found: Any = None
     for sample in map(unpacked, samples):
         require_present("y", sample.y)
-        survival = "event" in sample.columns
-        found = np.unique(sample.y if found is None else np.concatenate([found, sample.y]))
-        if found.dtype.kind == "f" and len(found) > 2 and (found != np.round(found)).any() and not survival:
+        found = sample.y if found is None else np.concatenate([found, sample.y])
+        if "event" in sample.columns:
+            continue
+        found = np.unique(found)
+        if found.dtype.kind == "f" and len(found) > 2 and (found != np.round(found)).any():
             break
     return np.asarray(found)
 

@@ -32,7 +32,12 @@ def as_estimator(candidate: Any, key: str = "estimator") -> Estimator:
         from simstudy.adapters.scikit_learn import ScikitLearn
         from simstudy.adapters.scikit_survival import ScikitSurvival, takes_records
 
-        return (ScikitSurvival if takes_records(candidate) else ScikitLearn)(candidate)
+        adapted = ScikitLearn(candidate)
+        return (
+            ScikitSurvival(candidate)
+            if "event" in adapted.columns_used or takes_records(candidate)
+            else adapted
+        )
     return Plain(candidate)
 
 

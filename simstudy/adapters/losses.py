@@ -51,6 +51,8 @@ def matched(loss: Loss, estimator: Estimator, response: Response) -> tuple[Loss,
     """The loss as it scores this response, and what the estimator must predict for it."""
     if loss.needs in ("risk", "survival") and not isinstance(response, Survival):
         raise NotApplicable(f"the loss {loss.name} needs a survival response: give event")
+    if loss.takes_density and "counts" in estimator.responses and not isinstance(response, Counts):
+        raise NotApplicable('its log loss is that of counts: give whole numbers, and response="counts"')
     output = response.output_for(loss, estimator)
     return POISSON_LOG if isinstance(loss, Log) and isinstance(response, Counts) else loss, output
 

@@ -178,12 +178,19 @@ class PlainFit(Fit):
         return np.ascontiguousarray(answer[None], dtype=complex if answer.dtype.kind == "c" else float)
 
     def _curves(self, data: Data, times: Array) -> Array:
-        curves = np.asarray(self._call(1, "predict_survival", data, times.copy()), dtype=float)
-        if curves.shape != (len(data), len(times)) or not (np.abs(curves - 0.5) <= 0.5 + 1e-6).all():
+        curves = np.asarray(self._given_curves(data, times.copy()), dtype=float)
+        if curves.shape != (len(data), len(times)):
             raise InputError(
                 f"predict_survival must give {len(data)} by {len(times)} probabilities; got {curves.shape}"
             )
+        if not ((np.abs(curves - 0.5) <= 0.5 + 1e-6).all() and (np.diff(curves) <= 1e-6).all()):
+            raise InputError(
+                "predict_survival must give chances of being alive: from 0 to 1, and never rising"
+            )
         return curves
+
+    def _given_curves(self, data: Data, times: Array) -> Any:
+        return self._call(1, "predict_survival", data, times)
 
     def _codes(self, labels: Any) -> Array:
         if self.shown is None:

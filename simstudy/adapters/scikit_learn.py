@@ -84,8 +84,6 @@ class ScikitLearn(Plain):
             )
         self.routes, self.unseeded = _routes(prototype), unseeded(settings)
         self.columns_used = frozenset(self.routes.values())
-        if "event" in self.columns_used:
-            self.responses |= {"survival"}
         # Settings that name classes mean the user's own labels.
         self._names_labels = any(
             x is not None and x != "balanced"

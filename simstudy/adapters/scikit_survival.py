@@ -1,4 +1,4 @@
-"""A scikit-survival estimator as an `Estimator`, alone or within scikit-learn's pipelines and searches."""
+"""A survival model as an `Estimator`: scikit-survival's, or any within a pipeline or a search."""
 
 from typing import Any
 
@@ -29,7 +29,8 @@ class ScikitSurvival(ScikitLearn):
         last = _last_step(prototype)
         curves = hasattr(last, "predict_survival_function") or hasattr(last, "predict_survival")
         self.responses, self.offers = frozenset({"survival"}), frozenset({"survival"} if curves else ())
-        self.routes = {key: name for key, name in self.routes.items() if name != "event"}
+        if takes_records(prototype):
+            self.routes = {key: name for key, name in self.routes.items() if name != "event"}
 
     def fitted(self, data: Data, seed: int) -> Fit:
         return _RecordsFit(self, data, seed)
@@ -37,7 +38,8 @@ class ScikitSurvival(ScikitLearn):
 
 class _RecordsFit(PlainFit):
     def _response(self) -> Array:
-        return records(self.data.columns["event"], self.data.y)
+        apart = "event" in self.estimator.routes.values()
+        return self.data.y.copy() if apart else records(self.data.columns["event"], self.data.y)
 
     def output(self, data: Data, output: Output) -> Array:
         values = super().output(data, output)
@@ -45,12 +47,12 @@ class _RecordsFit(PlainFit):
         is_risk = getattr(_last_step(self.model), "_predict_risk_score", True)
         return values if is_risk or output == "survival" else -values
 
-    def _curves(self, data: Data, times: Array) -> Array:
+    def _given_curves(self, data: Data, times: Array) -> Any:
         model, X = self.model, self.estimator.inputs(data)
         while (inner := _inner(model)) is not None:
             model, X = inner, model[:-1].transform(X) if len(getattr(model, "steps", ())) > 1 else X
         if hasattr(model, "predict_survival"):
-            return np.asarray(model.predict_survival(X, times))
+            return model.predict_survival(X, times)
         steps = model.predict_survival_function(X)
         passed = np.searchsorted(steps[0].x, times, "right")
         return np.array([np.r_[1.0, step.a * step.y + step.b][passed] for step in steps])

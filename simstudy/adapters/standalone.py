@@ -2,11 +2,12 @@
 
 import copy
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from simstudy import checks
 from simstudy.adapters.data import Readers, read, response_of
 from simstudy.adapters.losses import matched, plain_loss
 from simstudy.adapters.survival import unpacked
@@ -20,18 +21,28 @@ from simstudy.losses.named import CONCORDANCE
 from simstudy.responses import NUMERIC, Classes
 from simstudy.settings import settings_of, with_settings
 
+Declared = Literal["numeric", "classes"] | None
+
 
 class Standalone(Estimator):
     """Gives an estimator with `train` scikit-learn's interface. For a path, the models are the last axis."""
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, **columns: Any) -> Self:
-        """Fit to inputs and a response, with further columns as for `Data`, and return the estimator."""
+        """Fit to inputs and a response, with any further columns that it uses, and return the estimator."""
+        for name in sorted(columns.keys() - self.columns_used - {"event", "response", "classes"}):
+            raise InputError(f"{type(self).__name__} does not take {name}")
         # scikit-learn expects classes in sorted order, whatever the order of a categorical.
         data = unpacked(Data(X, y, sample_weight=sample_weight, **columns))
         self._training = data.changed(declared="classes") if isinstance(data.declared, tuple) else data
         self._fits: dict[bool, Fit] = {}
         self._fitted(self.classifier)
         return self
+
+    def declare(self, response: Declared) -> None:
+        """For an estimator that takes numbers or classes, the setting that confines it to one of them."""
+        if response is not None:
+            self.responses = frozenset({checks.choice("response", response, ("numeric", "classes"))})
+            self.offers -= {"probability" if response == "numeric" else "density"}
 
     def predict(self, X: Any) -> Array:
         """The predicted class of each row if the response is labels, else the fitted mean."""

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from simstudy import checks
 from simstudy.core.data import Array, Data, require_present
 from simstudy.errors import InputError, SettingError, suggest
 
@@ -28,17 +29,29 @@ def records(event: Array, time: Array) -> Array:
 
 
 def observed(event: Array, positive: Any = None) -> Array:
-    """True where the event happened: where it is 1 or true, or else `positive`."""
+    """True where the event happened: where it is 1 or true, or else `positive`, which may be a list."""
     if event.ndim != 1:
         raise InputError(f"event must be one column; got shape {event.shape}")
+    if event.dtype == bool and positive is None:
+        return event
     require_present("event", event)
-    values = [int(x) if isinstance(x, float) and x.is_integer() else x for x in dict.fromkeys(event.tolist())]
-    if positive is None and (others := [value for value in values if value not in (0, 1)]):
+    distinct = set(event.tolist())
+    values = set(map(_spelt, distinct))
+    if positive is None and (others := values - {"1", "true", "0", "false"}):
         raise InputError(
-            f"event holds {others[0]!r}, and must be 1 or true for an event, and 0 or false if censored. "
-            "Compare it with the value that stands for an event, or in assess name that value as `positive`"
+            f"event holds {min(others)}, and must be 1 or true for an event, and 0 or false if censored. "
+            "Name the value that stands for an event as `positive`, or in your own DGP compare event with it"
         )
-    meant = [1] if positive is None else [x for x in values if x == positive or str(x) == str(positive)]
-    if not meant:
-        raise SettingError("positive", positive, f"is not a value of event; {suggest(positive, values)}")
-    return np.asarray(event == meant[0])
+    named = positive if checks.is_list(positive) else [positive]
+    meant = {"1", "true"} if positive is None else set(map(_spelt, named))
+    if positive is not None and not meant <= values:
+        raise SettingError(
+            "positive", positive, f"is not a value of event; {suggest(positive, sorted(values))}"
+        )
+    happened = {value for value in distinct if _spelt(value) in meant}
+    return np.array([value in happened for value in event.tolist()], dtype=bool)
+
+
+def _spelt(value: Any) -> str:
+    """The same for 2 and 2.0, and for True and "TRUE", as files and command lines give them."""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value).casefold()

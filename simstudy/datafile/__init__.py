@@ -98,7 +98,10 @@ def read_columns(
     left_out |= {name: "row names" for name in free if name in cells.row_names and name not in labels}
     table = _typed(cells, list(left_out), labels, decimal, roles.get("groups"))
     ticks = [
-        name for name in table if name not in roles.values() and _is_tick(table[name], cells.table[name])
+        name
+        for name in table
+        if (name == roles.get("event") or name not in roles.values())
+        and _is_tick(table[name], cells.table[name])
     ]
     table = table.assign(**{str(name): table[name].notna().astype(float) for name in ticks})
     open_columns = [name for name in free if name not in (*left_out, *labels)]

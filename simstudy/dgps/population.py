@@ -11,7 +11,7 @@ from typing import Any, Literal
 import numpy as np
 
 from simstudy import checks
-from simstudy.adapters.survival import unpacked
+from simstudy.adapters.survival import observed, unpacked
 from simstudy.core.data import Data, ResponseName
 from simstudy.core.dgp import DGP
 from simstudy.errors import SettingError
@@ -45,6 +45,7 @@ class Population(DGP):
             and the built-in estimators impute missing inputs within each training set.
         event: For survival, the column that is 1 where `target` is an event's time, and 0 where it is
             censored.
+        positive: The value of `event` that stands for an event, or a list of them, if that is not 1 or true.
 
     Example:
         >>> _ = Path("doses.csv").write_text("dose,visits\\n0.5,0\\n1.5,2\\n2.5,7\\n")
@@ -66,6 +67,7 @@ class Population(DGP):
     encoding: str | None = None
     missing: Literal["refuse", "drop", "impute"] = "refuse"
     event: str | None = None
+    positive: Any = None
 
     revision = 2
 
@@ -85,10 +87,16 @@ class Population(DGP):
             raise SettingError("dgp.n", self.n, rule)
 
     def _load(self) -> None:
-        own = ("path", "n", "response", "replace")
+        own = ("path", "n", "response", "replace", "positive")
         options = {key: value for key, value in changed_settings(self).items() if key not in own}
         options["missing"], self.incomplete = self.missing, self.missing == "impute"
         self._rows = _read(self._file, _version(self._file), json.dumps(options), self.response)
+        if self.event is not None:
+            self._rows = self._rows.changed(
+                columns={"event": observed(self._rows.columns["event"], self.positive)}
+            )
+        elif self.positive is not None:
+            raise SettingError("positive", self.positive, "names a value of event, which is not given")
 
     def population(self) -> Data:
         return self._rows

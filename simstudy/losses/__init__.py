@@ -244,6 +244,12 @@ class Metric(_OfFunction):
         )
 
 
+class ShareOfPairs(Metric):
+    """It lies between 0 and 1, and so do its intervals."""
+
+    revision = 2
+
+
 class OfLogOdds(Metric):
     floors = True
 

@@ -6,13 +6,13 @@ import numpy as np
 
 from simstudy.jit import inner, kernel
 from simstudy.kernels.bits import ones_in, word_and_bit
-from simstudy.losses import Array, Metric
+from simstudy.losses import Array, ShareOfPairs
 
 if TYPE_CHECKING:
     from simstudy.core.data import Data
 
 
-class Concordance(Metric):
+class Concordance(ShareOfPairs):
     """Among the pairs whose shorter time is an event, the share where that row has the higher risk.
 
     A tie in risk counts one half. A row censored at the time of an event outlives it, and two events at one

@@ -58,12 +58,12 @@ class IntegratedBrier(Loss):
     def weights(self) -> tuple[Array, Array]:
         """Rows by times: the weight of being known to be alive, and to be dead."""
         y, event = self._data.y, self._data.columns["event"]
-        times = grid(self._data.response.horizon)  # type: ignore[attr-defined]
+        times = grid(horizon := self._data.response.horizon)  # type: ignore[attr-defined]
         place, events, censored, at_risk = risk_sets(y, event)
         # At a tied time, the events come before the censoring.
         uncensored = np.r_[1.0, np.cumprod(1 - censored / np.maximum(at_risk - events, 1))]
         followed = uncensored[np.searchsorted(np.unique(y), times, "right")]
         if not followed[-1]:
-            raise NotApplicable(f"follow-up ends at {y.max():.3g}, before the horizon of {self.name}")
+            raise NotApplicable(f"follow-up ends at {y.max():.3g}, before the horizon of {horizon:g}")
         alive = y[self._rows, None] > times
         return alive / followed, ~alive * (event / uncensored[place])[self._rows, None]

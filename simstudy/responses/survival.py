@@ -38,10 +38,10 @@ class Survival(Response):
 
     @classmethod
     def following(cls, times: Array) -> "Survival":
-        """With a horizon below which 80% of the distinct times lie, cut to two digits."""
-        horizon = float(np.quantile(np.unique(cls(1).coded(times)), 0.8)) or 1.0
+        """With a horizon below which 80% of the times lie, cut to two digits."""
+        horizon = float(np.quantile(cls(1).coded(times), 0.8) or times.max() or 1)
         unit = 10.0 ** (np.floor(np.log10(horizon)) - 1)
-        return cls(float(f"{horizon // unit * unit:.2g}"))
+        return cls(float(f"{np.floor(horizon / unit + 1e-9) * unit:.2g}"))
 
     def coded(self, y: Array) -> Array:
         if len(wrong := y[y < 0] if y.dtype.kind == "f" else y):

@@ -27,6 +27,7 @@ def account(
         "Inputs": f"{data.table.shape[1]:,}"
         + ("" if frame is None else f": {_listed(list(map(str, frame)))}"),
         "Response": _named(names["y"], _response(data)),
+        "Event": _sides(read["event_values"], data.columns["event"]) if "event_values" in read else "",
         "Horizon": f"survival curves are scored up to the time {data.response.horizon:g}"
         if isinstance(data.response, Survival) and any(loss.needs == "survival" for loss in losses)
         else "",
@@ -73,6 +74,17 @@ def _response(data: Data) -> str:
     return f"{len(labels)} classes: {listed}" + (
         f". The positive class is {labels[1]}" if len(labels) == 2 else ""
     )
+
+
+def _sides(given: Any, event: Any) -> str:
+    """Where the values are not plainly 1 and 0."""
+    if given.dtype.kind in "biuf" and (given == event).all():
+        return ""
+    spelt = [
+        sorted({f"{x:g}" if isinstance(x, float) else str(x) for x in given[side].tolist()})
+        for side in (event, ~event)
+    ]
+    return f"{_listed(spelt[0])}; censored: {_listed(spelt[1]) or 'none'}"
 
 
 def _is_constant(column: Any) -> bool:

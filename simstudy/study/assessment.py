@@ -77,8 +77,8 @@ def assess(
             "squared" otherwise.
         seed, level, comparisons, keep: As for `Study`.
         positive: Which of two classes is the positive one; by default the later in order. For survival it
-            is the value of `event` that stands for an event, if that is not 1 or true.
-        horizon: The time up to which "integrated_brier" scores. By default 80% of the distinct times are
+            is the value of `event` that stands for an event, or a list of them, if that is not 1 or true.
+        horizon: The time up to which "integrated_brier" scores. By default 80% of the observed times are
             below it.
 
     Returns:
@@ -98,6 +98,7 @@ def assess(
         noted["rows_left_out"] = noted.get("rows_left_out", {}) | {"no response": int(unanswered.sum())}
     named = [] if estimators is None else entries("estimators", estimators)
     if "event" in given.columns:
+        noted["event_values"] = given.columns["event"]
         data, loss = _read_times(_tidied(given), loss, positive, horizon)
     elif horizon is not None:
         raise SettingError("horizon", horizon, "is for survival times, which need event")

@@ -23,6 +23,9 @@ class Catalog:
     """The union over all cells. A model or procedure that a cell lacks is not applicable there."""
 
     def __init__(self, designs: Sequence[Design], loss: Any, comparisons: Any) -> None:
+        if loss is None:
+            timed = all("survival" in x.estimator.responses for design in designs for x in design.estimators)
+            loss = "concordance" if timed else "squared"
         self.loss_axis = checks.is_list(loss)
         self.losses: list[Loss] = (
             checks.each("loss", loss, lambda _, each: as_loss(each)) if self.loss_axis else [as_loss(loss)]

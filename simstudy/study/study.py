@@ -43,7 +43,7 @@ class Study(Job):
             entry of "estimators" or "methods": changed settings, a whole component, or None to drop it.
         comparisons: By name, the labels of two models whose difference is one more model.
         loss: A name, a pointwise function, a `Loss` or a scikit-learn scorer. A list adds the dimension
-            `loss`.
+            `loss`. By default it is "squared", or "concordance" for survival models.
         truths: Any of "Err_T", "Err_in", "split_error", "bias_variance" and "risk_error", and `Outcome`
             objects. By default Err_T, split_error, and Err_in if the DGP allows it. "split_error" is the mean
             true error of `KFold`'s own fits, each of which must then be made. That of `HoldOut` also comes
@@ -71,7 +71,7 @@ class Study(Job):
         grid: Mapping[str, Any] | None = None,
         scenarios: Mapping[str, Any] | None = None,
         comparisons: Mapping[str, Sequence[str]] | None = None,
-        loss: Any = "squared",
+        loss: Any = None,
         truths: Sequence[TruthName | Outcome] | None = None,
         replicates: int = 1000,
         seed: int = 0,

@@ -210,3 +210,21 @@ def test_a_response_with_nothing_to_fit_gives_the_null_model():
     x = np.arange(6.0)
     assert Poisson().fit(x, 0 * x).predict(x).max() < 1e-15
     assert (Cox().fit(x, x, 0 * x).predict_survival(x, [3, 9]) == 1).all()
+
+
+def test_cox_fits_risks_that_are_too_far_apart_for_floating_point():
+    x = np.arange(200.0)
+    cox = Cox().fit(x, x + 1, np.ones(200))
+    risks = cox.predict(x)
+    assert np.ptp(risks) > 1000
+    shares = np.tril(np.ones((200, 200))).T * np.exp(np.minimum(risks - risks[:, None], 0))
+    slope = np.sum(x - shares @ x / shares.sum(axis=1))
+    close(slope, 1e-4 * x.var() * cox.coef_, 1e-6)
+    close(
+        cox.predict_survival([100], [100, 101, 103]), np.exp(-np.exp(cox.coef_ * np.array([1, 0, -2]))), 1e-2
+    )
+
+
+def test_a_fit_refuses_columns_that_it_would_ignore():
+    with pytest.raises(ss.InputError, match="Poisson does not take offset"):
+        Poisson().fit([0, 1, 2], [1, 2, 4], offset=[0, 0, 1])

@@ -2,13 +2,14 @@ import numpy as np
 import pytest
 from class_designs import design
 from refitting import data_of, split_kinds
-from sklearn.datasets import load_diabetes, load_wine
+from sklearn.datasets import load_diabetes, load_iris, load_wine
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.model_selection import cross_val_score
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from simstudy.core.estimator import Context, Solver
 from simstudy.core.splits import SplitBatch
-from simstudy.estimators import Forest, Tree
+from simstudy.estimators import KNN, Forest, Tree
 from simstudy.estimators.trees.kernels.growing import resample
 
 
@@ -113,3 +114,10 @@ def test_units_change_nothing():
     plain = Forest(10, 3).fit(X[:300], y[:300]).predict(X[300:])
     scaled = Forest(10, 3).fit(X[:300] * 0.1 - 7, y[:300] * 0.37 + 5).predict(X[300:] * 0.1 - 7)
     np.testing.assert_allclose(scaled, plain * 0.37 + 5, rtol=1e-12)
+
+
+@pytest.mark.parametrize("kind", [Tree, Forest, KNN])
+def test_declared_classifiers_are_stratified_and_scored_by_scikit_learn(kind):
+    X, y = load_iris(return_X_y=True)
+    assert cross_val_score(kind(response="classes"), X, y, cv=3).min() > 0.9
+    assert cross_val_score(kind(response="classes"), X, y == 2, cv=3, scoring="roc_auc").min() > 0.9

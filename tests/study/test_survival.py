@@ -13,7 +13,9 @@ from sklearn.preprocessing import StandardScaler
 
 import simstudy as ss
 from simstudy import dgps, methods
+from simstudy.adapters.dgps import AdaptedDGP
 from simstudy.cli import main
+from simstudy.datafile import read_columns
 from simstudy.estimators import OLS, Cox
 from simstudy.losses.named import BUILT_IN
 from simstudy.losses.survival import grid
@@ -45,7 +47,7 @@ def brier_by_definition(time, event, curves, times):
 
 def test_concordance_matches_r_with_ties_in_time_and_risk():
     np.testing.assert_allclose(concordance(TIME, STATUS, -X[:, 4]), R["karno_concordance"], rtol=1e-11)
-    np.testing.assert_allclose(Cox().fit(X, RECORDS).score(X, RECORDS), R["cox_concordance"], rtol=1e-11)
+    np.testing.assert_allclose(Cox().fit(X, RECORDS).score(X, TIME, STATUS), R["cox_concordance"], rtol=1e-11)
 
 
 @pytest.mark.parametrize("n", [2, 63, 64, 65, 700])
@@ -114,6 +116,7 @@ class Own:
 def test_own_estimators_and_pipelines_get_the_events():
     pipeline = make_pipeline(StandardScaler(), Cox())
     models = {"cox": Cox(), "own": Own(), "pipeline": pipeline, "search": GridSearchCV(Cox(), {"alpha": [0]})}
+    models["own in a pipeline"] = make_pipeline(StandardScaler(), Own())
     estimate = ss.assess(X, TIME, models, THIRDS, BOTH, event=STATUS)["estimate"]
     assert abs(estimate - estimate.sel(model="cox")).max(skipna=False) < 1e-7
 
@@ -165,6 +168,7 @@ def test_a_file_gives_what_its_arrays_give(tmp_path, monkeypatch):
     np.testing.assert_allclose(results["estimate"], ss.assess(X, TIME, event=STATUS)["estimate"], rtol=1e-9)
     read = json.loads(results.attrs["read"])
     assert read["Response"] == "time, survival: 128 events and 9 censored times"
+    assert read["Event"] == "dead; censored: alive"
     assert read["Rows left out"] == "1 with no response"
 
 
@@ -197,3 +201,55 @@ def test_the_weighted_brier_score_estimates_the_true_one():
     )
     bias = ss.summarize(study.run(n_jobs=1), target="Err_T", measures=["bias"])
     assert abs(bias["value"]) < 3.3 * bias["mcse"] < 0.005
+
+
+@pytest.mark.parametrize(
+    ("event", "censored", "positive"),
+    [
+        ("TRUE", "FALSE", None),
+        ("TRUE", "FALSE", True),
+        ("1", "", None),
+        ("2", "1", 2),
+        ("Dead", "alive", ["dead"]),
+    ],
+)
+def test_events_as_files_spell_them(event, censored, positive, tmp_path):
+    frame = pd.read_csv(FOLDER / "veteran.csv").assign(status=np.where(STATUS, event, censored))
+    frame.to_csv(tmp_path / "trial.csv", index=False)
+    inputs, y, _, _ = read_columns(tmp_path / "trial.csv", "time", event="status")
+    results = ss.assess(inputs, y, {"cox": Cox()}, {"all": methods.Apparent()}, positive=positive)
+    np.testing.assert_allclose(results["estimate"].item(), R["cox_concordance"])
+    population = dgps.Population(tmp_path / "trial.csv", "time", 80, event="status", positive=positive)
+    assert (population.population().columns["event"] == STATUS).all()
+
+
+class Years:
+    n = 100
+
+    def sample(self, rng, n):
+        life, end = rng.exponential([[3], [6]], (2, n))
+        return ss.Data(rng.standard_normal(n), np.ceil(np.minimum(life, end)), event=life <= end)
+
+
+def test_a_users_process_gets_a_loss_and_a_horizon_that_suit_it():
+    """1 - exp(-t / 2) first exceeds 0.8 at t = 4."""
+    assert AdaptedDGP(Years()).sample(np.random.default_rng(0), 5).response.horizon == 4
+    results = ss.Study(Years(), {"cox": Cox(), "own": Own()}, THIRDS, replicates=2, test_size=100).run(
+        n_jobs=1
+    )
+    assert results["loss"] == "concordance"
+    assert (results["status"] == 0).all()
+
+
+def test_curves_that_rise_are_refused():
+    class Backwards(Own):
+        def predict_survival(self, X, times):
+            return 1 - super().predict_survival(X, times)
+
+    results = ss.assess(X, RECORDS, {"cox": Cox(), "own": Backwards()}, THIRDS, "integrated_brier")
+    assert "never rising" in " ".join(ss.incidents(results)["message"])
+
+
+def test_an_interval_for_a_concordance_ends_at_one():
+    results = ss.assess(-TIME[:30] + 9 * np.sin(np.arange(30)), RECORDS[:30], {"cox": Cox()}, THIRDS)
+    assert results["lower"] < results["estimate"] < results["upper"] == 1

@@ -8,13 +8,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from simstudy import checks
+from simstudy.adapters.survival import observed, records
 from simstudy.core.data import Array, Data
 from simstudy.core.estimator import Context, Solver
 from simstudy.core.fit import Fit, LinearFit
 from simstudy.core.result import Result
 from simstudy.core.splits import SplitBatch
 from simstudy.estimators.glm.kernels.families import padded
-from simstudy.estimators.glm.kernels.partial_likelihood import cumulative_hazard, partial_likelihood
+from simstudy.estimators.glm.kernels.partial_likelihood import log_cumulative_hazard, partial_likelihood
 from simstudy.estimators.glm.regression import RegressionFit
 from simstudy.estimators.glm.reweighting import ReweightingSolver
 from simstudy.estimators.penalties import Alpha, Penalised, Penalty
@@ -34,11 +35,10 @@ class _Baseline:
     def curves(self, counts: Array, risks: Array, wanted: Array) -> Array:
         """Models by rows by times, for the `wanted` risks, from all rows' risks and training counts."""
         weights = padded(counts[None])
-        hazards = np.array([cumulative_hazard(self.family, weights, x[None]) for x in padded(risks)])
+        logs = np.array([log_cumulative_hazard(self.family, weights, x[None]) for x in padded(risks)])
+        curves = wanted[:, :, None] + logs[:, None, self.passed]
         with np.errstate(over="ignore"):
-            relative = np.exp(np.minimum(wanted - risks[:, counts > 0].max(axis=1, keepdims=True), 700))
-            curves = relative[:, :, None] * -hazards[:, None, self.passed]
-        return np.asarray(np.exp(curves, out=curves))
+            return np.asarray(np.exp(np.negative(np.exp(curves, out=curves), out=curves), out=curves))
 
 
 class HazardFit(LinearFit):
@@ -148,6 +148,10 @@ class Cox(Penalised):
     def fit(self, X: Any, y: ArrayLike, event: ArrayLike | None = None, **columns: Any) -> Self:  # type: ignore[override]
         """Fit to times and whether each is an event, or to scikit-survival's records of both as y."""
         return super().fit(X, y, event=event, **columns)
+
+    def score(self, X: Any, y: ArrayLike, event: ArrayLike | None = None) -> float:  # type: ignore[override]
+        """Harrell's concordance."""
+        return super().score(X, y if event is None else records(observed(np.asarray(event)), np.asarray(y)))
 
     def predict_survival(self, X: Any, times: ArrayLike) -> Array:
         """Rows by times: the chance of outliving each."""

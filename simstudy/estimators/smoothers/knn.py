@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from simstudy import checks
-from simstudy.adapters.standalone import Standalone
+from simstudy.adapters.standalone import Declared, Standalone
 from simstudy.core.data import Array, Data
 from simstudy.core.estimator import Context, Solver, falling
 from simstudy.core.fit import Fit
@@ -171,6 +171,8 @@ class KNN(Standalone):
     Args:
         k: The number of neighbours, at least 1. A list is a path, with one model for each value.
         standardize: Whether to scale the inputs to mean 0 and variance 1 within each training set.
+        response: "classes" makes it a classifier and "numeric" a regressor, as scikit-learn needs to know.
+            None follows the data.
 
     Example:
         >>> ss.estimators.KNN(k=[1, 2]).fit([0, 1, 5], [1.5, 2.5, 9.5]).predict([0.2])
@@ -179,6 +181,7 @@ class KNN(Standalone):
 
     k: int | list[int] = 5
     standardize: bool = False
+    response: Declared = None
 
     path_setting = "k"
     flexibility = falling("k")
@@ -186,6 +189,7 @@ class KNN(Standalone):
     linear_smoother, revision = True, 2
 
     def __post_init__(self) -> None:
+        self.declare(self.response)
         self.k = checks.path("k", self.k, checks.whole, least=1, most=2**53)
         checks.flag("standardize", self.standardize)
 

@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from simstudy import checks
+from simstudy.adapters.standalone import Declared
 from simstudy.core.data import Array
 from simstudy.errors import NotApplicable
 from simstudy.estimators.trees.grove import Grown, count_or_share
@@ -32,6 +33,8 @@ class Forest(Grown):
         max_depth: The most cuts above a leaf, or None for no limit.
         max_samples: The draws in a resample: a number, a share of the rows as a float, or None for all.
         random_state: A number that gives other trees. In a study, each replicate has its own in any case.
+        response: "classes" makes it a classifier and "numeric" a regressor, as scikit-learn needs to know.
+            None follows the data.
 
     Example:
         >>> X = np.random.default_rng(0).standard_normal((200, 3))
@@ -46,12 +49,14 @@ class Forest(Grown):
     max_depth: int | list[int | None] | None = None
     max_samples: float | None = None
     random_state: int = 0
+    response: Declared = None
 
     flexibility = MappingProxyType(
         {"max_features": "rises", "min_samples_leaf": "falls", "max_depth": "rises"}
     )
 
     def __post_init__(self) -> None:
+        self.declare(self.response)
         self.n_estimators = checks.whole("n_estimators", self.n_estimators, 1, 10**6)
         if isinstance(self.max_features, str):
             checks.choice("max_features", self.max_features, ("auto", "sqrt", "log2"))

@@ -5,6 +5,7 @@ from types import MappingProxyType
 
 import numpy as np
 
+from simstudy.adapters.standalone import Declared
 from simstudy.core.data import Array
 from simstudy.estimators.trees.grove import Grown
 from simstudy.estimators.trees.kernels.growing import Ranked
@@ -21,6 +22,8 @@ class Tree(Grown):
         max_depth: The most cuts above a leaf, or None for no limit.
         min_samples_leaf: The fewest rows in a leaf, or as a float their least share. Either setting may be a
             list, which is a path with one model for each value.
+        response: "classes" makes it a classifier and "numeric" a regressor, as scikit-learn needs to know.
+            None follows the data.
 
     Example:
         >>> ss.estimators.Tree(max_depth=1).fit([1, 2, 3, 4], [0.0, 1.0, 8.0, 9.0]).predict([2.4, 2.6])
@@ -29,10 +32,12 @@ class Tree(Grown):
 
     max_depth: int | list[int | None] | None = None
     min_samples_leaf: float | list[float] = 1
+    response: Declared = None
 
     flexibility = MappingProxyType({"max_depth": "rises", "min_samples_leaf": "falls"})
 
     def __post_init__(self) -> None:
+        self.declare(self.response)
         self.check_limits()
 
     def growths(self, training: Ranked, classes: int, seed: int) -> tuple[Array, list[tuple[int, int]]]:

@@ -71,7 +71,9 @@ class Tuned(Standalone):
         self.uses_loss = self.loss is None
         self.responses = frozenset.intersection(*map(_responses, self._candidates))
         self.offers = frozenset.intersection(*map(_offers, self._candidates))
-        self.columns_used = frozenset({"groups"}).union(*(each.columns_used for each in self._candidates))
+        self.columns_used = frozenset({"groups", "time"}).union(
+            *(each.columns_used for each in self._candidates)
+        )
 
     def check(self, data: Data) -> None:
         for candidate in self._candidates:

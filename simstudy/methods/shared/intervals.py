@@ -9,7 +9,7 @@ from simstudy.core.clusters import mean_by_cluster
 from simstudy.core.data import Array
 from simstudy.core.problem import Problem, Values
 from simstudy.jit import kernel
-from simstudy.losses import ZeroOne
+from simstudy.losses import ShareOfPairs, ZeroOne
 
 #: "wald" is estimate +- z sd(losses) / sqrt(n), even under 0-1 loss or on ordered rows.
 IntervalName = Literal["wald"] | None
@@ -34,6 +34,8 @@ def interval(problem: Problem, estimate: Array, se: Array, df: Freedom = None) -
         with np.errstate(all="ignore"):
             statistic = np.where((estimate == 0) & (se == 0), 0, np.abs(estimate) / se)
         values["p_value"] = 2 * stdtr(np.inf if df is None else df, -statistic)
+    elif isinstance(problem.loss, ShareOfPairs):
+        values |= {side: np.clip(values[side], 0, 1) for side in ("lower", "upper")}
     return values
 
 

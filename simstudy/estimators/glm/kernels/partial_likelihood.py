@@ -9,96 +9,122 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from simstudy.estimators.glm.kernels.families import padded
 from simstudy.jit import inner, kernel
-from simstudy.kernels.lane_tools import EXPONENTS, exponential
+from simstudy.kernels.lane_tools import exponential
 from simstudy.kernels.lanes import LANES, load_run, store_run
 
 Array = NDArray[Any]
 
 
 class PartialLikelihood(NamedTuple):
-    """`order` runs from the longest time down, with the censored rows first among equals.
+    """The event times are numbered from the longest down, so that each risk set holds the one before it.
 
-    The events of the g-th longest event time are `order[first[g]:stop[g]]`, and its risk set
-    `order[:stop[g]]`. In `by_time`, place 2g is for the rows that survive that time and no later one, and 2g
-    + 1 for its events.
+    A row's `place` is 2g + 1 if it is an event at time g, and 2g if it is censored and joins there.
+    Risks are relative to the `level` of the set that they join, its largest score, so that none is lost to
+    underflow. `decay` takes a sum from one level to the next.
     """
 
-    order: Array
-    first: Array
-    stop: Array
     place: Array
     event: Array
     risk: Array
     expected: Array
+    level: Array
+    decay: Array
     squares: Array
     sums: Array
-    by_time: Array
+    tied: Array
     unrest: float = 2.0
 
     @kernel
     def slopes(self, counts: Array, score: Array, residual: Array) -> None:
-        order, first, stop, place, event, risk, expected, squares, sums, by_time, _ = self
-        largest, least = -np.inf, np.inf
-        for i in range(len(order)):
-            largest = max(largest, score[0, i] if counts[0, i] else -np.inf)
-            least = min(least, score[0, i] if counts[0, i] * event[i] else np.inf)
-        for i in range(0, score.shape[1], LANES):
-            store_run(risk, 0, i, load_run(counts, 0, i) * exponential(load_run(score, 0, i) - largest))
-        total = 0.0
-        for at in range(len(order)):
-            sums[at + 1] = total = total + risk[0, order[at]]
-        # Risks too far apart for floating point must not pass for a solution.
-        hazard = 0.0 if largest - least < EXPONENTS else np.nan
-        for g in range(len(first) - 1, -1, -1):
-            at_risk, tied = sums[stop[g]], 0.0
-            for own in range(first[g], stop[g]):
-                tied += counts[0, order[own]]
-            dying, part = at_risk - sums[first[g]], 1 / tied
+        place, event, risk, expected, level, decay, squares, sums, tied, _ = self
+        _relative_risks(self, counts, score)
+        for g in range(len(level)):
+            sums[2 * g] = sums[2 * g + 1] = tied[2 * g] = tied[2 * g + 1] = 0.0
+        for i in range(len(place)):
+            sums[place[i]] += risk[0, i]
+            tied[place[i]] += counts[0, i]
+        _risk_sets(sums, decay)
+        hazard = 0.0
+        for g in range(len(level) - 1, -1, -1):
+            at_risk, dying, part = sums[2 * g], sums[2 * g + 1], 1 / tied[2 * g + 1]
             rise = spared = plain = mixed = shared = 0.0
-            for turn in range(int(tied)):
+            for turn in range(int(tied[2 * g + 1])):
                 share = turn * part
                 inverse = 1 / (at_risk - share * dying)
                 rise, spared, square = rise + inverse, spared + share * inverse, inverse * inverse
                 plain, mixed, shared = plain + square, mixed + share * square, shared + share * share * square
-            hazard += rise
-            by_time[2 * g], by_time[2 * g + 1] = hazard, hazard - spared
+            sums[2 * g], sums[2 * g + 1] = hazard + rise, hazard + rise - spared
             squares[g, 0], squares[g, 1], squares[g, 2] = plain, mixed, shared
-        for i in range(len(order)):
-            expected[i] = by_time[place[i]]
+            hazard = (hazard + rise) * decay[0, g]
+        for i in range(len(place)):
+            expected[i] = sums[place[i]]
             residual[0, i] = counts[0, i] * event[i] - risk[0, i] * expected[i]
 
     @inner
     def bend(self, change: Array, out: Array) -> None:
-        order, first, stop, place, _, risk, expected, squares, sums, by_time, _ = self
-        total = 0.0
-        for at in range(len(order)):
-            sums[at + 1] = total = total + risk[0, order[at]] * change[0, order[at]]
-        total = 0.0
-        for turn in range(len(first)):
-            g = np.uint64(len(first) - 1 - turn)
-            at_risk = sums[stop[g]]
-            dying = at_risk - sums[first[g]]
-            total += squares[g, 0] * at_risk - squares[g, 1] * dying
-            by_time[g + g] = total
-            by_time[g + g + np.uint64(1)] = total - (squares[g, 1] * at_risk - squares[g, 2] * dying)
-        for i in range(len(order)):
-            out[0, i] = risk[0, i] * (expected[i] * change[0, i] - by_time[place[i]])
+        place, _, risk, expected, level, decay, squares, sums, _, _ = self
+        for at in range(len(sums)):
+            sums[at] = 0.0
+        for i in range(len(place)):
+            sums[place[i]] += risk[0, i] * change[0, i]
+        _risk_sets(sums, decay)
+        total, one = 0.0, np.uint64(1)
+        for turn in range(len(level)):
+            g = np.uint64(len(level) - 1 - turn)
+            at_risk, dying = sums[g + g], sums[g + g + one]
+            own = squares[g, 0] * at_risk - squares[g, 1] * dying
+            sums[g + g] = total + own
+            sums[g + g + one] = total + own - (squares[g, 1] * at_risk - squares[g, 2] * dying)
+            total = total * decay[0, g] + own * decay[0, g]
+        for i in range(len(place)):
+            out[0, i] = risk[0, i] * (expected[i] * change[0, i] - sums[place[i]])
+
+
+@inner
+def _relative_risks(family: PartialLikelihood, counts: Array, score: Array) -> None:
+    place, risk, level, decay, one = family.place, family.risk, family.level, family.decay, np.uint64(1)
+    for g in range(len(level)):
+        level[g] = -np.inf
+    for i in range(len(place)):
+        own, before = score[0, i] if counts[0, i] else -np.inf, level[place[i] >> one]
+        level[place[i] >> one] = own if own > before else before
+    first = 0
+    while first < len(level) - 1 and level[first] == -np.inf:
+        first += 1
+    largest = level[first]
+    for g in range(len(level)):
+        before, largest = largest, level[g] if level[g] > largest else largest
+        level[g], decay[0, g] = largest, before - largest
+    for i in range(len(place)):
+        risk[0, i] = score[0, i] - level[place[i] >> one]
+    for i in range(0, score.shape[1], LANES):
+        store_run(risk, 0, i, load_run(counts, 0, i) * exponential(load_run(risk, 0, i)))
+    for g in range(0, decay.shape[1], LANES):
+        store_run(decay, 0, g, exponential(load_run(decay, 0, g)))
+
+
+@inner
+def _risk_sets(sums: Array, decay: Array) -> None:
+    """From sums by place, to that of each risk set and that of its events."""
+    total = 0.0
+    for g in range(len(sums) // 2):
+        sums[2 * g] = total = total * decay[0, g] + (sums[2 * g] + sums[2 * g + 1])
 
 
 def partial_likelihood(time: Array, event: Array) -> PartialLikelihood:
-    order, n = np.lexsort((event, -time)), len(time)
-    times, tied = np.unique(-time[event], return_counts=True)
-    stop, place = np.searchsorted(-time[order], times, "right"), 2 * np.searchsorted(times, -time) + event
+    """A last set, without events, takes the rows that are censored before the first."""
+    times = np.unique(-time[event])
     # Unsigned indices spare a kernel the check for negative ones.
-    rows, starts, stops, places = (each.astype(np.uint64) for each in (order, stop - tied, stop, place))
-    scratch = np.zeros((1, -(-n // LANES) * LANES)), np.zeros(n), np.zeros((len(times), 3)), np.zeros(n + 1)
-    return PartialLikelihood(
-        rows, starts, stops, places, event.astype(float), *scratch, np.zeros(2 * len(times) + 1)
-    )
+    place, sets = (2 * np.searchsorted(times, -time) + event).astype(np.uint64), len(times) + 1
+    by_row = event.astype(float), padded(np.zeros((1, len(time)))), np.zeros(len(time))
+    by_set = np.zeros(sets), padded(np.zeros((1, sets))), np.zeros((sets, 3))
+    return PartialLikelihood(place, *by_row, *by_set, np.zeros(2 * sets), np.zeros(2 * sets))
 
 
-def cumulative_hazard(family: PartialLikelihood, counts: Array, score: Array) -> Array:
-    """For a score equal to the largest in training: 0, then just after each event time, from the shortest."""
+def log_cumulative_hazard(family: PartialLikelihood, counts: Array, score: Array) -> Array:
+    """For a score of 0: before any event, and then just after each event time, from the shortest."""
     family.slopes(counts, score, np.zeros(score.shape))
-    return family.by_time[::-2].copy()
+    with np.errstate(divide="ignore"):
+        return np.asarray(np.log(family.sums[::2]) - family.level)[::-1]

@@ -4,6 +4,7 @@ import copy
 import functools
 import inspect
 import json
+import warnings
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -11,12 +12,12 @@ import numpy as np
 
 from simstudy import checks
 from simstudy.engine.files import StrPath
-from simstudy.engine.grid import Grid
+from simstudy.engine.grid import Grid, identity
 from simstudy.engine.job import Job
 from simstudy.engine.layout import Formula, Layout, Settings
 from simstudy.engine.work import Cell, Part, Values
 from simstudy.errors import SettingError, suggest
-from simstudy.names import OF_ANY_JOB
+from simstudy.names import OF_ANY_JOB, TERM
 from simstudy.returned import AXES, snapshot, truth_array
 from simstudy.settings import describe
 from simstudy.streams import Stream
@@ -65,12 +66,14 @@ class Simulation(Job):
         where: Formula | None = None,
     ) -> None:
         self.function, self.analyses, self.truth = function, _checked_analyses(analyses), truth
-        self.layout = Layout(Grid(grid, taken=OF_ANY_JOB), design, derive, where, OF_ANY_JOB)
         self.replicates = checks.whole("replicates", replicates, least=1)
         self.seed, self.level = checks.whole("seed", seed), checks.level(level)
         self._generate = _Call("function", function, ("rng",))
         self._analyse = {x: _Call(f"analyses.{x}", f, ("rng", "data")) for x, f in self.analyses.items()}
         self._true = _Call("truth", truth, ()) if callable(truth) else None
+        self.layout = Layout(
+            Grid(grid, taken=OF_ANY_JOB), design, derive, where, OF_ANY_JOB, self._defaults()
+        )
         self._config = {"function": function, "analyses": self.analyses, "grid": self.layout.grid.axes}
         further = {"truth": truth, "design": design, "derive": derive, "where": where}
         self._config |= {name: value for name, value in further.items() if value is not None}
@@ -100,8 +103,8 @@ class Simulation(Job):
             analyses = {
                 x: (call.function, self._for_other(call, settings)) for x, call in self._analyse.items()
             }
-            identity = {"seed": seed, "function": function, "settings": keyed | level}
-            cells.append(_SimulationCell(identity, (seed, function, keyed), values, position, analyses))
+            roles = {"seed": seed, "function": function, "settings": keyed | level}
+            cells.append(_SimulationCell(roles, (seed, function, keyed), values, position, analyses))
         return cells
 
     def frame(self) -> "xr.Dataset":
@@ -115,11 +118,36 @@ class Simulation(Job):
         frame = xr.Dataset(coords=coordinates, attrs=attrs | self._about_level() | self.layout.attributes())
         return frame if self._truth is None else frame.assign(truth=self._truth)
 
+    def finish(self, results: "xr.Dataset") -> "xr.Dataset":
+        if self._truth is not None and TERM in self._truth.indexes:
+            declared, terms = self._truth[TERM].values.tolist(), results[TERM].values.tolist()
+            returned = [x.notnull() for x in results.values() if {TERM, "replicate"} <= set(x.dims)]
+            unmet = [x for x in declared if not any(each.sel({TERM: x}).any() for each in returned)]
+            if unmet and (untrue := [x for x in terms if x not in declared]):
+                warnings.warn(
+                    f"truth names {unmet}, which no replicate returned, and has no value for {untrue}.",
+                    stacklevel=2,
+                )
+        return results
+
     def check_attrs(self, attrs: Mapping[str, Any]) -> None:
         about = self._about_level()
         if attrs.get("level", about["level"]) != about["level"] and "level_was_passed" in about:
             rule = f"the functions are given level={about['level']}; set it with the argument level"
             raise SettingError("attrs.level", attrs["level"], rule)
+
+    def _defaults(self) -> Settings:
+        """The function's. For a setting that only analyses take, the default on which they agree."""
+        offered: dict[str, list[Any]] = {}
+        for call in self._analyse.values():
+            for name in sorted(call.names - call.fixed.keys() - self._generate.names):
+                offered.setdefault(name, []).append(call.defaults.get(name, inspect.Parameter.empty))
+        agreed = {
+            name: values[0]
+            for name, values in offered.items()
+            if values[0] is not inspect.Parameter.empty and len(set(map(identity, values))) == 1
+        }
+        return agreed | self._generate.defaults | {"level": self.level} | self._generate.fixed
 
     def _for_function(self, settings: Settings) -> Settings:
         call = self._generate

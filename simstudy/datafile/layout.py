@@ -23,15 +23,15 @@ _ELSEWHERE = "Give the number of the row of names as `header`, or 0 if there is 
 _SAMPLE = 1000
 
 
-def tabulated(cells: Cells, header: int | None) -> Cells:
-    """With the columns named, and only the rows of data."""
+def tabulated(cells: Cells, header: int | None, footers: bool = True) -> Cells:
+    """With the columns named, and only the rows of data. `footers` looks for a summary or note below."""
     if not cells.named:
-        cells = _named(cells, None if header is None else checks.whole("header", header))
+        cells = _named(cells, None if header is None else checks.whole("header", header), footers)
     cells.row_names += [name for name in cells.table.columns if re.fullmatch(_ROW_NAMES, name, re.IGNORECASE)]
     return cells
 
 
-def _named(cells: Cells, header: int | None) -> Cells:
+def _named(cells: Cells, header: int | None, footers: bool) -> Cells:
     filled = (cells.table != "").astype(bool).loc[header or 1 :]
     counts = filled.sum(axis=1)
     if not header and counts.any() and counts[counts > 0].median() > 2:
@@ -46,7 +46,8 @@ def _named(cells: Cells, header: int | None) -> Cells:
         names, rows = _names(cells, top), rows[1:]
     if cells.problems:
         raise cells.error()
-    rows = rows[: len(rows) - _lines_below(cells, cells.table.loc[rows[-_SAMPLE:], columns])]
+    if footers:
+        rows = rows[: len(rows) - _lines_below(cells, cells.table.loc[rows[-_SAMPLE:], columns])]
 
     def cut(grid: pd.DataFrame) -> pd.DataFrame:
         kept = {name: grid[column] for name, column in zip(names, columns, strict=True)}

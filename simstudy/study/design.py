@@ -14,7 +14,7 @@ from simstudy.core.method import Method
 from simstudy.engine.grid import Grid
 from simstudy.engine.layout import Layout
 from simstudy.errors import SettingError, suggest
-from simstudy.settings import label, parameters, with_settings
+from simstudy.settings import label, parameters, settings_of, with_settings
 
 SECTIONS = ("dgp", "estimators", "methods")
 
@@ -73,12 +73,21 @@ def designs(
     return [
         Design(
             position | ({"scenario": index} if scenarios else {}),
-            checked_dgp(_at_cell(variant["dgp"], values, layout)),
+            checked_dgp(_at_cell(variant["dgp"], position, values, layout)),
             *expanded[index],
         )
         for position, values in layout
         for index, variant in enumerate(variants)
     ]
+
+
+def fixed_settings(dgp: Any, scenarios: Mapping[str, Any]) -> dict[str, Any]:
+    """The DGP's settings that no scenario changes."""
+    fixed = settings_of(dgp)
+    for name, changes in scenarios.items():
+        change = mapping(f"scenarios.{name}", changes, SECTIONS).get("dgp", {})
+        fixed = {x: y for x, y in fixed.items() if isinstance(change, Mapping) and x not in change}
+    return fixed
 
 
 def entries(kind: str, components: Any, axes: Mapping[str, Any] | None = None) -> list[Entry]:
@@ -108,11 +117,11 @@ def _entries(kind: str, components: Mapping[str, Any], axes: Mapping[str, Any]) 
             yield Entry(key, values | grid.twins(position), _changed(where, component, values))
 
 
-def _at_cell(dgp: Any, settings: Mapping[str, Any], layout: Layout) -> Any:
+def _at_cell(dgp: Any, position: Mapping[str, int], settings: Mapping[str, Any], layout: Layout) -> Any:
     """A setting that the DGP lacks is an error, unless it serves to derive others."""
-    helpers = layout.read - parameters(dgp.__class__).keys()
+    unchanged = (layout.read - parameters(dgp.__class__).keys()) | layout.left_empty(position)
     try:
-        return with_settings(dgp, {name: x for name, x in settings.items() if name not in helpers})
+        return with_settings(dgp, {name: x for name, x in settings.items() if name not in unchanged})
     except SettingError as error:
         raise error.under(layout.origins.get(error.key.partition(".")[0], "dgp")) from None
 

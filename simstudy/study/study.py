@@ -21,7 +21,7 @@ from simstudy.outcomes.structure import term_names
 from simstudy.settings import describe
 from simstudy.study.catalog import Catalog
 from simstudy.study.cell import StudyCell
-from simstudy.study.design import SECTIONS, Design, designs, mapping
+from simstudy.study.design import SECTIONS, Design, designs, fixed_settings, mapping
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -88,9 +88,8 @@ class Study(Job):
             raise SettingError(
                 "design", design, "cannot go with scenarios, as each makes the dimension scenario"
             )
-        self._layout = Layout(
-            Grid(grid.get("dgp"), "grid.dgp", OF_A_STUDY), design, derive, where, OF_A_STUDY
-        )
+        axes, fixed = Grid(grid.get("dgp"), "grid.dgp", OF_A_STUDY), fixed_settings(dgp, self._scenarios)
+        self._layout = Layout(axes, design, derive, where, OF_A_STUDY, fixed)
         components = {"dgp": dgp, "estimators": estimators, "methods": methods}
         self._designs = designs(components, grid, self._layout, self._scenarios)
         self._catalog = Catalog(self._designs, loss, comparisons)

@@ -126,3 +126,85 @@ def test_a_large_design_is_reported_as_a_whole(tmp_path):
         (results.estimate - results.truth).mean().item(), abs=1e-3
     )
     assert len(report.page.of("figure")[0].content.axes) == 2
+
+
+def cells_of(**listing):
+    def function(rng, n=20, sd=1.5, beta=(1, 0), flag=True, dist="t"):
+        return {}
+
+    return [settings for _, settings in ss.Simulation(function, **listing).layout]
+
+
+def test_an_empty_cell_is_the_default_for_all_that_read_it():
+    def generate(rng, n, sd=3):
+        return sd
+
+    def fit(rng, x, sd=1, weight=2):
+        return {"estimate": sd - x, "w": weight}
+
+    design = [{"n": 5, "sd": 2, "weight": 1}, {"n": 6}]
+    results = run(generate, {"fit": fit}, design=design, where="sd * weight < 7", truth=lambda sd=0: sd)
+    assert (results.estimate == 0).all()
+    assert results.sd.values.tolist() == results.truth.values.tolist() == [2, 3]
+    assert ss.analysis.pick(results, sd=3).w.mean() == results.weight[1] == 2
+    frame = pd.DataFrame({"flag": [False, None], "beta": [[2], None]})
+    assert cells_of(design=frame, derive={"n": lambda beta: len(beta)})[1] == {
+        "flag": True,
+        "beta": (1, 0),
+        "n": 2,
+    }
+    with pytest.raises(ValueError, match="rows 0 and 1 are the same"):
+        cells_of(design=[{"n": 20}, {"sd": 1.5}])
+    with pytest.raises(ValueError, match="reads k, which has no default and is empty in row 1"):
+        cells_of(design=[{"k": 1}, {"n": 5}], where="k < 2")
+
+
+def test_a_study_reads_the_fixed_settings_of_its_dgp():
+    def frame(**listing):
+        return ss.Study(dgps.Linear(9, 4, rho=0.2), {"ols": estimators.OLS()}, **listing).frame()
+
+    listed = frame(design=[{"k": 5, "rho": 0.5}, {"k": 6}], derive={"n": "k * p"}, where="rho < 0.9")
+    assert (listed.n.values.tolist(), listed.rho.values.tolist()) == ([20, 24], [0.5, 0.2])
+    assert "excluded" not in listed.coords
+    with pytest.raises(ValueError, match="name 'p' is not defined"):
+        frame(derive={"n": "5 * p"}, scenarios={"wide": {"dgp": {"p": 8}}})
+
+
+def test_a_file_holds_lists_flags_and_a_last_row_of_defaults(tmp_path):
+    path = tmp_path / "cells.csv"
+    path.write_text('scenario,beta,flag,dist\na,"[1,2]",T,F\nb,"c(3, 4.5)",F,F\nc,[3],NA,\nbase,,,\n')
+    assert [list(each.values()) for each in cells_of(design=path)] == [
+        [[1, 2], True, "F"], [[3, 4.5], False, "F"], [[3], True, "t"], [(1, 0), True, "t"],
+    ]  # fmt: skip
+    path.write_text("n,dist\n3,median\n4,mean\n")
+    assert cells_of(design=path)[1] == {"n": 4, "dist": "mean"}
+    path.write_text("n,beta\n3,[1. 2.]\n")
+    with pytest.raises(ValueError, match="must be a list such as"):
+        cells_of(design=path)
+
+
+@pytest.mark.parametrize(
+    ("k", "expression", "value"),
+    [
+        (0.07, "ceil(k * 100)", 7),
+        (0.29, "floor(k * 100)", 29),
+        (0.9999, "ceil(1 / (1 - k))", 10_000),
+        (0.3, "k // 0.1 + k % 0.1", 3),
+        (0.1, "k * 3 <= 0.3 & dist in ['t', 'a|b']", True),
+        (7, "round(k / 0.3) + max(k, 10) - min(k, 2 * sd, 5)", 30),
+        (7, "round(k / 3, 1) * (-1) ** k", -2.3),
+    ],
+)
+def test_expressions_do_not_act_on_rounding_noise(k, expression, value):
+    assert cells_of(grid={"k": [k]}, derive={"n": expression}) == [{"k": k, "n": value}]
+
+
+def test_a_caret_is_no_power():
+    with pytest.raises(ValueError, match=r"write a power with \*\*"):
+        cells_of(grid={"k": [2]}, derive={"n": "10 * k^2"})
+
+
+def test_no_function_derives_a_setting_for_an_excluded_cell():
+    derive = {"n": lambda k: 6 / k, "product": "k * p"}
+    results = run(grid={"k": [0, 2], "p": [0, 1]}, derive=derive, where="product > 0")
+    np.testing.assert_array_equal(results.n, [np.nan, 3])

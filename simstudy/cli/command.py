@@ -55,9 +55,13 @@ def draft(flags: Namespace, given: Sequence[arguments.Argument]) -> Draft:
         overrides.spell_out(job.config)
         if (preset := values.pop("preset", preset)) is not None:
             overrides.apply_preset(job.config, presets, preset)
+        # A design on the command line wins over the preset's settings.
+        redesigned = any(key.partition(".")[0] in ("design", "derive") for key in values)
+        changes = values if preset is None or redesigned else (presets.get(preset) or {}) | values
+        overridden = overrides.flattened(job.config, changes.items())
         notes = overrides.apply(job.config, values.items())
         hydra_settings.refuse_unsupported(job.config["hydra"])
-    return job._replace(notes=notes)
+    return job._replace(notes=notes, overridden=overridden)
 
 
 class Command:
@@ -66,7 +70,7 @@ class Command:
     def __init__(
         self, flags: Namespace, job: Draft, number: int = 0, swept: Sequence[str] | None = None
     ) -> None:
-        self.arguments, self.places, self.unresolved, _, self.notes = job
+        self.arguments, self.places, self.unresolved, _, self.notes, self.overridden = job
         self.file = job.places.file
         self.in_sweep = swept is not None
         self._flags = flags

@@ -42,6 +42,8 @@ class Draft(NamedTuple):
     #: The overrides that Hydra has applied, by key.
     hydra_words: dict[str, str]
     notes: Sequence[str] = ()
+    #: What the preset and the command line set, by path.
+    overridden: Sequence[tuple[trees.KeyPath, Any]] = ()
 
 
 class CheckedFiles(FileConfigSource):

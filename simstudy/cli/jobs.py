@@ -5,7 +5,7 @@ from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
 import simstudy
-from simstudy.cli import targets, trees
+from simstudy.cli import overrides, targets, trees
 from simstudy.cli.command import OPTIONS, Command
 from simstudy.cli.composing import Config
 from simstudy.errors import InputError, SettingError, suggest
@@ -25,7 +25,11 @@ def job_of(command: Command) -> "Job":
         raise InputError("choose an experiment with experiment=NAME; `python -m simstudy` lists them")
     with command.places.named():
         config = complete(command)
-        return _simulation(config) if "function" in config else _study(config)
+        if "function" not in config:
+            return _study(config, command)
+        simulation = _simulation(config)
+        overrides.refuse_overruled(command.overridden, simulation.layout.origins)
+        return simulation
 
 
 def complete(command: Command) -> Config:
@@ -78,7 +82,7 @@ def _with_defaults(
     return complete
 
 
-def _study(config: Config) -> "Job":
+def _study(config: Config, command: Command) -> "Job":
     from simstudy.engine.grid import Grid
     from simstudy.engine.layout import Layout
 
@@ -87,11 +91,25 @@ def _study(config: Config) -> "Job":
     axes = list(trees.leaves(config["grid"]))
     if config["design"] is not None or config["derive"] is not None:
         grid = Grid((config["grid"] or {}).get("dgp"), "grid.dgp")
-        _, first = next(iter(Layout(grid, *(config[key] for key in ("design", "derive", "where")))))
-        axes += [(("dgp", name), [value]) for name, value in first.items()]
+        layout = Layout(
+            grid, config["design"], config["derive"], config["where"], (), _settings(config["dgp"])
+        )
+        overrides.refuse_overruled(command.overridden, layout.origins)
+        cells = [settings for _, settings in layout]
+        axes += [(("dgp", x), [y]) for x, y in cells[0].items() if all(x in each for each in cells)]
     for tree in (config, *(config["scenarios"].values() if isinstance(config["scenarios"], dict) else ())):
         _fill_from_axes(tree, axes)
     return simstudy.Study(**built(config))
+
+
+def _settings(dgp: Config | None) -> Config:
+    """Those of a DGP that cannot be built yet, as the layout may give it some that it requires."""
+    if dgp is None:
+        return {}
+    target = targets.locate("dgp._target_", dgp["_target_"])
+    defaults = parameters(target) if callable(target) else {}
+    given = dict(defaults) | {name: value for name, value in dgp.items() if not str(name).startswith("_")}
+    return {name: value for name, value in given.items() if value is not inspect.Parameter.empty}
 
 
 def _fill_from_axes(tree: Any, axes: list[tuple[trees.KeyPath, Any]]) -> None:
@@ -104,7 +122,7 @@ def _fill_from_axes(tree: Any, axes: list[tuple[trees.KeyPath, Any]]) -> None:
                 owner.setdefault(path[-1], axis[0])
 
 
-def _simulation(config: Config) -> "Job":
+def _simulation(config: Config) -> "simstudy.Simulation":
     settings = {
         key: targets.build(key, node, function=key in ("analyses", "truth")) for key, node in config.items()
     }

@@ -2,7 +2,7 @@
 
 import copy
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from simstudy.cli import composing
@@ -51,7 +51,7 @@ def apply(config: Config, changes: Iterable[tuple[str, Any]], strict: bool = Tru
     A dict changes only the settings that it names, unless it is a whole component. With `strict`, giving
     both a setting and its axis is an error; without, the axis wins.
     """
-    flat = [leaf for key, node in changes for leaf in leaves(node, split(key, config), whole_components=True)]
+    flat = flattened(config, changes)
     given = dict(leaf for path, node in flat for leaf in leaves(node, path))
     for path, value in given.items() if strict else ():
         axis = _axis_of(path[2:] if path[0] == "scenarios" and path[2:] else path)
@@ -65,6 +65,23 @@ def apply(config: Config, changes: Iterable[tuple[str, Any]], strict: bool = Tru
         notes += _apply(config, path, composing.as_meant(value))
         spell_out(config)
     return notes
+
+
+def flattened(config: Config, changes: Iterable[tuple[str, Any]]) -> list[tuple[KeyPath, Any]]:
+    """Each setting or whole component that the changes name, by its path."""
+    return [leaf for key, node in changes for leaf in leaves(node, split(key, config), whole_components=True)]
+
+
+def refuse_overruled(overridden: Iterable[tuple[KeyPath, Any]], origins: Mapping[str, str]) -> None:
+    """A design or a formula would replace the override in its cells."""
+    for path, value in overridden:
+        name = path[1] if path[0] in ("dgp", "function") and path[1:] else ""
+        rules = {
+            "design": "is a column of the design; change the design, or choose among its rows with `where`",
+            "derive": f"is derived; change derive.{name}, or remove it with derive.{name}=null",
+        }
+        if rule := rules.get(origins.get(name, "")):
+            raise SettingError(dotted(path), value, rule)
 
 
 def refuse_references_to_axes(config: Config) -> None:
@@ -83,7 +100,7 @@ def _apply(config: Config, path: KeyPath, value: Any) -> list[str]:
     depth = {"dgp": 1, "function": 1, "estimators": 2, "methods": 2, "analyses": 2}.get(path[0], 0)
     if depth and len(path) >= depth:
         return _change_component(config, path[:depth], path[depth:], value)
-    if value is None and path[0] in ("grid", "scenarios", "comparisons") and len(path) > 1:
+    if value is None and path[0] in ("grid", "scenarios", "comparisons", "derive") and len(path) > 1:
         leaves_entry_out = path[0] == "scenarios" and len(path) > 2
         if not leaves_entry_out:
             _remove_known(config, path)

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 
 import simstudy as ss
 
@@ -30,7 +31,7 @@ def test_a_design_in_yaml_runs_in_shards_and_is_exported(project):
     results, folder = ss.load("results/study"), Path("results/study")
     assert (results.attrs["computed"], results.truth[:2].values.tolist()) == (0, [1, 2])
     rows, summary = (
-        pd.read_csv(folder / name, float_precision="round_trip") for name in ("replicates.csv", "summary.csv")
+        pd.read_csv(folder / name, engine="pyarrow") for name in ("replicates.csv", "summary.csv")
     )
     np.testing.assert_array_equal(rows.estimate, results.estimate.values.ravel())
     assert (set(rows.procedure), rows.n.unique().tolist()) == ({"'=fit"}, [4, 6, 18])
@@ -51,3 +52,38 @@ def test_a_design_gives_a_dgp_the_settings_that_it_requires(project):
     assert ran.status == 0, ran.err
     results = ss.load("results/study")
     assert (results.n.values.tolist(), results.fixed_x.values.tolist()) == ([20, 30], [True, False])
+
+
+STUDY = """
+dgp: {_target_: simstudy.dgps.Linear, snr: 3}
+estimators: {ols: ols}
+replicates: 3
+design: [{n: 30, snr: 1}, {n: 60}]
+derive: {p: snr + 1}
+presets: {small: {dgp.n: 10}}
+"""
+
+
+@pytest.mark.parametrize(
+    ("config", "words", "message"),
+    [
+        (STUDY, "dgp.n=50", "dgp.n=50: is a column of the design"),
+        (STUDY, "-m dgp.n=40,50", "dgp.n=40: is a column of the design"),
+        (STUDY, "preset=small", "dgp.n=10: is a column of the design"),
+        (STUDY, "dgp.p=2", "derive.p=null"),
+        (STUDY.replace("n: 60", "snr: 2"), "", "dgp.n=None: must be given"),
+        ("function: fits.generate\ndesign: [{n: 3, theta: 1}]", "function.n=50", "is a column of the design"),
+    ],
+)
+def test_an_override_that_the_design_would_replace_is_refused(project, config, words, message):
+    project.write("fits.py", FUNCTIONS)
+    project.experiment(config)
+    assert message in project.command("experiment=study", words).err
+
+
+def test_a_derived_setting_reads_the_dgps_own_and_can_be_removed(project):
+    project.experiment(STUDY)
+    project.run()
+    assert ss.load("results/study").p.values.tolist() == [2, 4]
+    project.run("derive.p=null dgp.p=5 output=fixed")
+    assert ss.analysis.setting(ss.load("fixed"), "dgp.p") == 5

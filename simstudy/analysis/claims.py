@@ -76,10 +76,12 @@ class _Range:
             "low": low,
             "high": high,
         }
-        held["lower"], held["upper"] = estimate.bounds(level)
+        # What looks like a proportion may be a difference of two, so no verdict rests on its range.
+        held["below"], held["above"] = ends = estimate._bounds(level)
+        held["lower"], held["upper"] = map(estimate._possible, ends)
         held |= {name: estimate.parts[name] for name in ("_size", "_missing")}
         flat = {name: cells.spread(each, estimate.value.sizes).ravel()[judged] for name, each in held.items()}
-        value, lower, upper = flat["value"], flat["lower"], flat["upper"]
+        value, lower, upper = flat["value"], flat["below"], flat["above"]
 
         def finding(verdict: Verdict, at: Any, reason: str = "") -> Finding:
             position = dict(

@@ -4,13 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-import numpy as np
 import xarray as xr
 
 from simstudy.analysis import cells
 from simstudy.analysis.cells import Absent
 from simstudy.analysis.moments import correlation, mean, mean_at, median, root, sd, variance
-from simstudy.analysis.montecarlo import MonteCarlo, apply
+from simstudy.analysis.montecarlo import MonteCarlo, apply, placed
 from simstudy.analysis.sample import Sample, expected_error
 
 MeasureName = Literal[
@@ -92,7 +91,7 @@ def _coverage(sample: Sample, truth: Any) -> MonteCarlo:
 def _compared(sample: Sample, estimate: MonteCarlo) -> MonteCarlo:
     """The estimate for models of paired differences, and nothing for the others."""
     compared = cells.coordinate(sample.results, "comparison").astype(bool)
-    parts = apply(np.add, estimate, xr.zeros_like(compared, dtype=float).where(compared)).parts
+    parts = placed(estimate, xr.zeros_like(compared, dtype=float).where(compared)).parts
     return MonteCarlo(parts.assign(_used=parts["_used"] & compared))
 
 

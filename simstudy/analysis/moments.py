@@ -191,7 +191,7 @@ def mean_at(score: Callable[[Any], xr.DataArray], target: Any, where: Where = No
     total = apply(
         lambda base, gain, moved, fixed: base + gain * (moved - fixed), held, slope, target, target.value
     )
-    return MonteCarlo(total.parts.assign(value=held.value.variable, _used=held.parts["_used"].variable))
+    return MonteCarlo(total.parts.assign({x: held.parts[x].variable for x in ("value", "_used", "_bounded")}))
 
 
 def _statistic(kernel: Callable[..., tuple[Any, Any, Any]], arrays: list[Any], where: Where) -> MonteCarlo:
@@ -235,7 +235,10 @@ def _statistic(kernel: Callable[..., tuple[Any, Any, Any]], arrays: list[Any], w
         "_size": size.astype(float),
         "_missing": missing,
         "_step": step + np.zeros(size.shape),
+        "_bounded": np.zeros(size.shape),
     }
+    if kernel is _mean and step.any():
+        whole["_bounded"] += (step > 0) & ~((data[0] < 0) & used).any(-1, keepdims=True)
     whole |= _tallies(given, sizes, data, used, eligible)
     parts = {name: (dims, each[..., 0]) for name, each in whole.items()}
     parts |= {"_shift": (list(sizes), shift), "_used": (list(sizes), used)}
@@ -308,4 +311,6 @@ def _quantile(share: float, used: Any, size: Any, x: Any) -> tuple[Any, Any, Any
     reach = np.minimum(ndtri(0.975) * np.sqrt(share * (1 - share) / size), tail)
     value, sparsity = at(share), (at(share + reach) - at(share - reach)) / (2 * reach)
     sparsity = np.where((size * tail >= 2) | (share == 0.5), sparsity, np.nan)
-    return value, np.where(x > value, -share, 1 - share) * (sparsity / (size - 1)), 0.0
+    # Two similar methods may have no replicate on opposite sides of their quantiles. Their changes then
+    # cancel though the quantiles differ, so the gap between neighbouring values is the least MCSE.
+    return value, np.where(x > value, -share, 1 - share) * (sparsity / (size - 1)), sparsity / size

@@ -27,8 +27,9 @@ class MonteCarlo(NDArrayOperatorsMixin):
 
     Args:
         parts: `value`; `_shift` and `_used` per replicate; `_size`, the fewest replicates behind an operand;
-            `_missing`, the largest share that one lost; and `_step`, the effect of one event on a proportion.
-            The underscores keep these names apart from users' axes. Any tallies of `summary` follow.
+            `_missing`, the largest share that one lost; `_step`, the effect of one event on a proportion or
+            of one rank on a quantile; and `_bounded`, 1 for a proportion. The underscores keep these names
+            apart from users' axes. Any tallies of `summary` follow.
 
     Example:
         >>> x = xr.DataArray([2.0, 4.0, 6.0], dims="replicate")
@@ -58,9 +59,8 @@ class MonteCarlo(NDArrayOperatorsMixin):
             raise InputError("this array still has replicates; reduce it first, with mean(...) for one")
         zero = value.variable.copy(data=np.zeros(value.shape))
         parts = {"value": value.variable.astype(float), "_shift": zero, "_used": zero == 0}
-        return cls(
-            xr.Dataset(parts | {"_size": zero + np.inf, "_missing": zero, "_step": zero}, value.coords)
-        )
+        parts |= {"_size": zero + np.inf, "_missing": zero, "_step": zero, "_bounded": zero}
+        return cls(xr.Dataset(parts, value.coords))
 
     @property
     def value(self) -> xr.DataArray:
@@ -107,15 +107,26 @@ class MonteCarlo(NDArrayOperatorsMixin):
 
         Returns:
             The lower and the upper bound. They lie a `margin` away, or further on the side of the longer
-            tail, by the transformation of Hall (1992). A proportion's lie a `margin` away.
+            tail, after Hall (1992). A proportion's and a quantile's lie a `margin` away, and a proportion's
+            end at 0 and 1.
         """
+        lower, upper = map(self._possible, self._bounds(level))
+        return lower, upper
+
+    def _possible(self, bound: xr.DataArray) -> xr.DataArray:
+        return bound.copy(data=np.where(self._plain("_bounded") == 1, bound.values.clip(0, 1), bound.values))
+
+    def _bounds(self, level: float) -> tuple[xr.DataArray, xr.DataArray]:
         margin, mcse, shift = self.margin(level).values, self.mcse.values, self._per_replicate("_shift")
         with np.errstate(all="ignore"):
             skew = -np.sum((shift / mcse[..., None]) ** 3, axis=-1)
             # A sample understates its skewness; this is Bobée and Robitaille's correction for gamma laws.
             n = self._plain("_size")
             size, t = np.abs(skew) * (1 + 8.5 / n) * np.sqrt(1 - 1 / n) / (1 - 2 / n), margin / mcse
-            reach = np.fmax(margin, mcse * 3 / size * (1 - np.cbrt(1 - size * (t + size / 6))))
+            # Hall's factor is 3 (1 - cbrt(1 - x)) / x, which leaps at x = 1 and then falls. This one starts
+            # with the same slope and never falls. Its last term and its cap are calibrated on skewed means.
+            x = size * (t + size / 6)
+            reach = np.fmax(margin, mcse * (t + size / 6) * np.minimum(1 + x / 3 + x**2, 2.5))
         skew = np.where((self._plain("_step") > 0) | (size < 1e-9), 0, skew)
         below, above = np.where(skew < 0, reach, margin), np.where(skew > 0, reach, margin)
         return self._like(self.value.values - below, "lower"), self._like(self.value.values + above, "upper")
@@ -249,7 +260,7 @@ class MonteCarlo(NDArrayOperatorsMixin):
         if EXCLUDED in coords:
             value: Any = totals["value"]
             totals["value"] = value.where(~coords[EXCLUDED])
-        return MonteCarlo(xr.Dataset(totals, coords))
+        return MonteCarlo(xr.Dataset(totals | {"_bounded": 0 * totals["_bounded"]}, coords))
 
     def mean(self, dim: str) -> "MonteCarlo":
         """Average cells, with equal weights.
@@ -261,7 +272,8 @@ class MonteCarlo(NDArrayOperatorsMixin):
             The average, which is missing if any of its terms is.
         """
         count = MonteCarlo.exact(xr.ones_like(self.value)).sum(dim)
-        return apply(np.divide, self.sum(dim), count)
+        average = apply(np.divide, self.sum(dim), count)
+        return MonteCarlo(average.parts.assign(_bounded=self.parts["_bounded"].variable.min(dim)))
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> Any:
         if method != "__call__" or ufunc.nout != 1 or all(kinds[-1] == "?" for kinds in ufunc.types[:3]):
@@ -332,6 +344,7 @@ def apply(function: Callable[..., Any], *operands: Any) -> MonteCarlo:
         "_size": reduce(np.minimum, (each["_size"] for each in held)),
         "_missing": reduce(np.maximum, (each["_missing"] for each in held)),
         "_step": step,
+        "_bounded": xr.zeros_like(step),
     }
     for name in {name: None for part in parts for name in tallies.held(part)}:
         combined[name] = reduce(np.fmax, (each[name] for each in held if name in each), xr.zeros_like(step))
@@ -342,6 +355,13 @@ def apply(function: Callable[..., Any], *operands: Any) -> MonteCarlo:
     if excluded := [each[EXCLUDED] for each in held if EXCLUDED in each]:
         coords[EXCLUDED] = reduce(np.logical_or, excluded)
     return MonteCarlo(xr.Dataset(combined, coords | replicates))
+
+
+def placed(estimate: Any, zero: Any) -> MonteCarlo:
+    """The estimate in the cells of `zero`, with its error too. A proportion stays one."""
+    total = apply(np.add, zero, estimate).parts
+    bounded = total["_bounded"] + as_estimate(estimate).parts["_bounded"].reset_coords(drop=True)
+    return MonteCarlo(total.assign(_bounded=bounded.variable))
 
 
 def concat(estimates: Mapping[Any, Any], dim: str) -> MonteCarlo:
@@ -362,7 +382,7 @@ def concat(estimates: Mapping[Any, Any], dim: str) -> MonteCarlo:
     """
     zero = apply(lambda *values: sum(xr.zeros_like(value) for value in values), *estimates.values())
     zero, coords = MonteCarlo(zero.parts.drop_vars(tallies.held(zero.parts))), zero.parts.coords
-    entries = [apply(np.add, zero, each).parts for each in estimates.values()]
+    entries = [placed(each, zero).parts for each in estimates.values()]
     entries = [entry.reset_coords(drop=True).assign_coords(coords) for entry in entries]
     joined = xr.concat(entries, dim, data_vars="all", coords="minimal", compat="override", join="exact")
     return MonteCarlo(joined.assign_coords({dim: list(estimates)}))

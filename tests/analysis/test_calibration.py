@@ -7,6 +7,7 @@ from scipy import stats
 
 from simstudy.analysis import (
     MEASURES,
+    concat,
     contrast,
     correlation,
     covariance,
@@ -14,6 +15,7 @@ from simstudy.analysis import (
     greater,
     less,
     mean,
+    quantile,
     sd,
     summarize,
 )
@@ -98,3 +100,37 @@ def test_a_true_claim_over_many_cells_is_not_contradicted():
     assert {less(noise).verdict, greater(noise).verdict, equal(noise, tolerance=1e-9).verdict} == {
         "inconclusive"
     }
+
+
+@pytest.mark.parametrize("replicates", [40, 200])
+@pytest.mark.parametrize("noise", [0.01, 0.1, 0.5])
+@pytest.mark.parametrize("probability", [0.5, 0.9])
+def test_a_difference_of_quantiles_of_similar_methods(replicates, noise, probability):
+    first, other = np.random.default_rng(3).standard_normal((2, 4000, replicates))
+    a, b = (
+        quantile(xr.DataArray(x, dims=("study", "replicate")), probability)
+        for x in (first, (first + noise * other) / np.hypot(1, noise))
+    )
+    assert (abs((b - a).value) > 3.29 * (b - a).mcse).mean() < 0.01
+    lower, upper = (b - a).bounds(0.999)
+    assert ((lower > 0) | (upper < 0)).mean() <= 0.001
+
+
+def test_bounds_widen_steadily_with_the_skew():
+    powers = np.linspace(0.01, 2, 400)[:, None]
+    estimate = mean(
+        xr.DataArray(np.exp(powers * stats.norm.ppf(np.arange(0.5, 150) / 150)), dims=("power", "replicate"))
+    )
+    steps = np.diff((estimate.bounds(0.999)[1] - estimate.value) / estimate.mcse)
+    assert 0 < steps.min() < steps.max() < 0.1
+
+
+def test_only_a_proportion_has_bounds_within_0_and_1():
+    events = xr.DataArray(np.arange(50) < np.array([[1], [49]]), dims=("cell", "replicate"))
+    share = mean(events)
+    for each in (share, concat({"a": share}, "which"), share.isel(cell=[0]).mean("cell")):
+        lower, upper = each.bounds(0.999)
+        assert 0 == lower.min() < upper.max() <= 1
+    assert (share - share).bounds()[0].max() < 0
+    assert share.sum("cell").bounds()[1] > 1
+    assert greater(mean(0 * events), -0.01).verdict == "inconclusive"

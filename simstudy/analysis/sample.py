@@ -6,6 +6,7 @@ from numbers import Real
 from typing import Any, Literal, get_args
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from scipy.special import ndtri, stdtrit
 
@@ -15,11 +16,11 @@ from simstudy.analysis.cells import Absent
 from simstudy.analysis.moments import exceeds, mean
 from simstudy.analysis.montecarlo import MonteCarlo, apply
 from simstudy.errors import InputError, SettingError
-from simstudy.names import OUTPUTS
+from simstudy.names import OUTPUTS, TERM
 
 #: The true errors that a study stores, in the order in which they serve as the default target.
 TruthName = Literal["Err_T", "Err", "Err_in"]
-Target = TruthName | str | float | xr.DataArray | MonteCarlo | None
+Target = TruthName | str | float | pd.Series | xr.DataArray | MonteCarlo | None
 
 
 def expected_error(results: xr.Dataset) -> MonteCarlo:
@@ -54,6 +55,16 @@ def expected_error(results: xr.Dataset) -> MonteCarlo:
 
 def _is_stored_err(target: xr.DataArray, results: xr.Dataset) -> bool:
     return "Err" in results and target.identical(results["Err"])
+
+
+def _by_term(target: "pd.Series[Any]", results: xr.Dataset) -> xr.DataArray:
+    """Missing for the terms that it does not name."""
+    terms = cells.coordinate(results, TERM).reset_coords(drop=True)
+    labels = terms.values.ravel().tolist()
+    if set(labels) - set(target.index):  # else its further names are those of terms that were not picked
+        for name in target.index:
+            checks.choice("target", name, labels)
+    return terms.copy(data=target.reindex(labels).to_numpy(float).reshape(terms.shape)).rename("as given")
 
 
 def default_target(results: xr.Dataset) -> str | None:
@@ -127,6 +138,8 @@ class Sample:
             raise SettingError("level", asked, f"the study's intervals were computed at level {stored}")
         if self.target is None:
             self.target = None if self.results.attrs.get("untargeted") else default_target(self.results)
+        elif isinstance(self.target, pd.Series):
+            self.target = _by_term(self.target, self.results)
         elif isinstance(self.target, xr.DataArray) and _is_stored_err(self.target, self.results):
             self.target = "Err"
         if self.reference is not None:
@@ -243,4 +256,6 @@ class Sample:
         if isinstance(target, str):
             self._stored("Err_T" if target == "Err" and "Err" not in self.results else target)
         elif not isinstance(target, Real | xr.DataArray | MonteCarlo):
-            raise SettingError("target", target, "must be the name of a variable, a number or a DataArray")
+            raise SettingError(
+                "target", target, "must be the name of a variable, a number, a Series or a DataArray"
+            )

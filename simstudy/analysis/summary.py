@@ -11,7 +11,7 @@ import xarray as xr
 from simstudy import checks
 from simstudy.analysis import cells, tallies, wild
 from simstudy.analysis.cells import Absent
-from simstudy.analysis.long_frames import from_frame
+from simstudy.analysis.long_frames import as_results
 from simstudy.analysis.measures import MEASURES, MeasureName
 from simstudy.analysis.montecarlo import MonteCarlo
 from simstudy.analysis.sample import Sample, Target, outputs
@@ -68,8 +68,8 @@ def summarize(
     Args:
         results: Any Dataset with `estimate`, or `lower` and `upper`, or `p_value`, along `replicate`;
             or a long data frame with such columns.
-        target: The truth: the name of a variable or a setting, a number, a DataArray or a `MonteCarlo`
-            estimate. By default it is the first of "Err_T", "Err", "Err_in" and "truth" that is stored.
+        target: The truth: the name of a variable or a setting, a number, a Series by term, a DataArray or
+            a `MonteCarlo` estimate. By default the first stored one of "Err_T", "Err", "Err_in" and "truth".
         level: That of tests, and of the intervals made for a method with `se` but no bounds: normal, or
             Student's if it returned `df`. By default it is that of the results, or 0.95.
             A study's stored intervals cannot be read at another level.
@@ -97,7 +97,7 @@ def summarize(
         1    bias   0.95       3    1.0  1.15      3
     """
     if isinstance(results, pd.DataFrame):
-        results = from_frame(results, by, replicate)
+        results = as_results(results, by, replicate, [x for x in (target, variable) if isinstance(x, str)])
     elif by or replicate:
         raise SettingError("by", by or replicate, "applies to a data frame; a Dataset has its dimensions")
     sample = Sample(results, target, level, reference, complete, null, variable, drop_wild)

@@ -80,3 +80,14 @@ def test_a_quantile_and_its_mcse():
     np.testing.assert_allclose(found.value, np.quantile(draws, 0.9, axis=1))
     assert 0.88 < np.sqrt((found.mcse**2).mean()) / found.value.std() < 1.12
     assert quantile(draws[0, :100], 0.999).mcse.isnull()
+
+
+@pytest.mark.filterwarnings("error")
+def test_pooled_factors_are_named():
+    rows = FRAME.assign(covered=abs(FRAME.estimate) < 1.5)
+    ss.summarize(rows, "theta", by="n", measures="bias")
+    with pytest.warns(UserWarning, match=r"columns \['n'\] are pooled"):
+        ss.summarize(rows, "theta", measures="bias")
+    with pytest.warns(UserWarning, match=r"columns \['Method'\] are pooled"):
+        from_frame(rows.rename(columns={"method": "Method"}), "n")
+    assert from_frame(rows.rename(columns={"method": "term"}), "n").sizes["term"] == 2

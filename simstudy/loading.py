@@ -1,6 +1,7 @@
 """Opening results, finished or not. Nothing here unpickles or runs stored code."""
 
 import itertools
+import json
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -25,14 +26,15 @@ def load(path: StrPath, /, **cells: Any) -> "xr.Dataset":
     Args:
         path: The folder or file. The folder of a sweep gives its jobs as one Dataset.
         **cells: Only these values of grid axes are read, as `.sel` would select them: `n=[50, 100]`.
+            A design's column, or a setting derived along one dimension, keeps that dimension, as in `pick`.
 
     Returns:
         The results. Of an unfinished run, what exists, with the rest marked "not run".
     """
     swept, jobs = started_jobs(Path(path))
-    wanted = _selected(_axes(swept, jobs), cells) if cells else {}
+    wanted = _selected(_axes(swept, jobs), cells, jobs) if cells else {}
     results = _read(swept, jobs, wanted)
-    return results.squeeze([dim for dim, value in cells.items() if not checks.is_list(value)])
+    return results.squeeze([dim for dim, x in cells.items() if dim in wanted and not checks.is_list(x)])
 
 
 def load_cells(path: StrPath, /, **cells: Any) -> Iterator["xr.Dataset"]:
@@ -47,7 +49,7 @@ def load_cells(path: StrPath, /, **cells: Any) -> Iterator["xr.Dataset"]:
     """
     swept, jobs = started_jobs(Path(path))
     axes = _axes(swept, jobs)
-    axes |= _selected(axes, cells)
+    axes |= _selected(axes, cells, jobs)
     singles = itertools.product(*([[label] for label in axis] for axis in axes.values()))
     each_cell = (dict(zip(axes, labels, strict=True)) for labels in singles)
     return (_read(swept, jobs, cell) for cell in each_cell if any(_runs(job, cell) for job in jobs))
@@ -63,8 +65,33 @@ def _axes(swept: Axes, jobs: list[Job]) -> Axes:
     return axes
 
 
-def _selected(axes: Axes, cells: Mapping[str, Any]) -> Axes:
-    return {dim: [axes[dim][at] for at in indices] for dim, indices in locate(axes, cells).items()}
+def _selected(axes: Axes, cells: Mapping[str, Any], jobs: list[Job]) -> Axes:
+    settings = {name: found for name, found in _settings(jobs).items() if name not in axes}
+    known = axes | {name: list(dict.fromkeys(values.values())) for name, (_, values) in settings.items()}
+    chosen = {name: [known[name][at] for at in indices] for name, indices in locate(known, cells).items()}
+    wanted = {dim: labels for dim, labels in chosen.items() if dim in axes}
+    for name in chosen.keys() - axes.keys():
+        dim, values = settings[name]
+        wanted[dim] = [label for label in wanted.get(dim, axes[dim]) if values.get(label) in chosen[name]]
+        if not wanted[dim]:
+            raise InputError(f"No cell has {dict(cells)}.")
+    return wanted
+
+
+def _settings(jobs: list[Job]) -> dict[str, tuple[str, dict[Any, Any]]]:
+    """Those that lie along one dimension, the same in all jobs: that dimension, and the values by label."""
+    first, *others = (job.saved.frame for job in jobs)
+    found = {}
+    for name in json.loads(first.attrs.get("settings", "[]")):
+        held: Any = first.variables.get(name)
+        if (
+            held is not None
+            and held.ndim == 1
+            and all(name in x and held.equals(x[name].variable) for x in others)
+        ):
+            dim = str(held.dims[0])
+            found[name] = dim, dict(zip(first[dim].values.tolist(), held.values.tolist(), strict=True))
+    return found
 
 
 def _indices(job: Job, wanted: Axes) -> dict[str, list[int]]:

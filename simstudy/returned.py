@@ -27,6 +27,7 @@ def snapshot(outcome: Any) -> Values:
     if type(outcome) is dict and _IMMUTABLE.issuperset(map(type, outcome.values())):
         return outcome.copy()
     if _is_pandas(outcome):
+        outcome = outcome.set_index(TERM) if outcome.ndim == 2 and TERM in outcome else outcome
         names = outcome.columns if outcome.ndim == 2 else outcome.index
         if outcome.ndim == 1 and not names.isin(OUTPUTS).any():
             outcome = {"estimate": outcome}

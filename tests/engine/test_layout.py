@@ -208,3 +208,15 @@ def test_no_function_derives_a_setting_for_an_excluded_cell():
     derive = {"n": lambda k: 6 / k, "product": "k * p"}
     results = run(grid={"k": [0, 2], "p": [0, 1]}, derive=derive, where="product > 0")
     np.testing.assert_array_equal(results.n, [np.nan, 3])
+
+
+def test_a_stored_design_gains_a_row_and_is_loaded_by_its_columns(tmp_path, capsys):
+    design = [{"n": 10, "p": 1}, {"n": 20}, {"n": 10}]
+    run(design=design, output=tmp_path)
+    results = ss.simulate(draw, design=[{"n": 5}, *design], replicates=30, n_jobs=1, output=tmp_path)
+    assert results.attrs["reused"] == 90
+    assert "Recomputing" not in "".join(capsys.readouterr())
+    xr.testing.assert_equal(ss.load(tmp_path, n=10), results.isel(scenario=[1, 3]))
+    assert [each.scenario.item() for each in ss.load_cells(tmp_path, n=[10, 20], p=2)] == [2, 3]
+    with pytest.raises(ValueError, match="No cell has"):
+        ss.load(tmp_path, n=20, p=1)

@@ -157,14 +157,11 @@ class _Assembly:
     def _enter_column(
         self, cell: CellSpec, part: PartSpec, column: Column, rows: Any, values: NDArray[Any]
     ) -> None:
-        self.names.check(part, column)
+        self.names.check(cell, part, column)
         known = self.variables.get(column.name)
         if known is not None and known.axes != column.axes:
-            # A lone NaN in place of an array means "no value".
-            if not column.axes and np.isnan(values).all():
+            if not column.axes:  # `names` lets only NaN stand in place of an array
                 return
-            if known.axes or not np.isnan(known.values).all():
-                raise InputError(f"{column.name!r} is an array in one replicate and a number in another.")
             del self.variables[column.name]
         variable = self._variable(column.name, part, column.axes)
         if values.dtype.kind == "c":

@@ -72,10 +72,10 @@ class Ledger:
 
     def _accept(self, cell: CellSpec, part: PartSpec, record: Record) -> None:
         for column in record.columns:
+            self._names.check(cell, part, column)
             shape = column.name, part.prefix, column.axes, column.values.shape[2:]
             if shape not in self._shapes:
                 self._shapes.add(shape)
-                self._names.check(part, column)
                 self.footprint.include(part, record)
                 if self._collect:
                     self.footprint.check()

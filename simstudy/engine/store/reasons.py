@@ -20,6 +20,8 @@ def reasons(request: Request, store: Store, edits: Mapping[str, list[str]]) -> l
             lacking[request.name(cell), part.label, part.prefix] = cell.facets | part.facets
         elif edits.get(part.key) and store.missing(part.key, request.replicates):
             found.append((part.label, some((f"the file {name} changed" for name in edits[part.key]), "; ")))
+    # Work that is still in use has only moved, as when a design gains a first row.
+    in_use = {part.key for _, part in request.parts()}
     for file in past_requests(store.folder) if lacking and store.entries else ():
         try:
             past = Request.from_json(content := read_request(file))
@@ -27,7 +29,7 @@ def reasons(request: Request, store: Store, edits: Mapping[str, list[str]]) -> l
             continue
         for cell, part in past.parts():
             place = past.name(cell), part.label, part.prefix
-            if store.entries.get(part.key) and place in lacking:
+            if store.entries.get(part.key) and part.key not in in_use and place in lacking:
                 changes = some(changes_from(cell.facets | part.facets, lacking.pop(place)), "; ")
                 found.append(
                     (part.label, changes if content["format_version"] == FORMAT_VERSION else _OLD_FORMAT)

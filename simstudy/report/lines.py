@@ -5,6 +5,7 @@ from itertools import cycle
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.container import ErrorbarContainer
@@ -13,6 +14,7 @@ from matplotlib.transforms import ScaledTranslation
 
 from simstudy.analysis import cells, tallies
 from simstudy.analysis.montecarlo import MonteCarlo, as_estimate
+from simstudy.names import SCENARIO
 from simstudy.report import layout
 from simstudy.report.style import DASHES, GREY, Theme, styled
 
@@ -68,7 +70,8 @@ def plot(
 ) -> Figure:
     """Estimates with 95% Monte Carlo intervals against a coordinate.
 
-    Dimensions other than those of `x` and `series` become panels, at most 12.
+    Dimensions other than those of `x` and `series` become panels, at most 12. So do the further columns of
+    a design that tell apart the rows at one `x`, unless `connect` is False.
 
     Args:
         estimates: A `MonteCarlo` estimate, an exact DataArray, a summary with `value` and `mcse`, or a dict
@@ -101,7 +104,8 @@ def plot(
     keys = {key: key for key in estimates} if isinstance(estimates, Mapping) else {}
     if not cells.coordinate(data, x).ndim:
         data = data.expand_dims(x)
-    for name in filter(None, (series, facet)):
+    asked = list(filter(None, (series, facet)))
+    for name in asked + ([] if connect is False else _further_columns(data, [x, *asked])):
         if name not in data.dims and data[x].ndim == 1 and cells.coordinate(data, name).dims == data[x].dims:
             data = _grouped(data, name)
     taken = {dim for name in (series, facet) if name in data.coords for dim in data[name].dims}
@@ -139,12 +143,25 @@ def plot(
         )
 
 
+def _further_columns(data: xr.Dataset, shown: list[str]) -> list[str]:
+    """Those of a design that it takes to tell its rows apart, if the first that is `shown` is one."""
+    if data[shown[0]].dims != (SCENARIO,) or SCENARIO in shown:
+        return []
+    given = [name for name in shown if cells.coordinate(data, name).dims == (SCENARIO,)]
+    settings = cells.settings_along(data, SCENARIO)
+    rows = pd.DataFrame({name: data[name].values for name in (*given, *settings)})
+    further: list[str] = []
+    for name in settings:
+        if rows.duplicated([*given, *further, name]).sum() < rows.duplicated([*given, *further]).sum():
+            further.append(name)
+    return further
+
+
 def _grouped(data: xr.Dataset, name: str) -> xr.Dataset:
     """A dimension for a coordinate that groups the points of the x axis, as `estimator` does the models."""
-    labels = data[name].values.tolist()
-    groups = list(dict.fromkeys(labels))
-    member = [[label == group for label in labels] for group in groups]
-    return data.drop_vars(name).where(xr.DataArray(member, {name: groups}, (name, *data[name].dims)))
+    codes, groups = pd.factorize(data[name].values, use_na_sentinel=False)
+    member = codes == np.arange(len(groups))[:, None]
+    return data.drop_vars(name).where(xr.DataArray(member, {name: groups.tolist()}, (name, *data[name].dims)))
 
 
 def _positions(part: xr.Dataset, x: str) -> Any:

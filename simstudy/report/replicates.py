@@ -177,7 +177,7 @@ def distributions(results: xr.Dataset, target: Target = None, variable: str = "e
 
 
 def cv_curve(results: xr.Dataset, replicate: int = 0, xlabel: str | None = None) -> Figure:
-    """One data set's estimates along a path, with standard errors, the best model and the one-SE choice.
+    """One data set's estimates along a path, with standard errors, the lowest one and the one-SE choice.
 
     Args:
         results: Those of a study or of `assess`.
@@ -214,14 +214,16 @@ def _path(ax: Any, part: xr.Dataset) -> None:
     ax.errorbar(x, estimate, se, color=COLOURS[0], marker="o", ms=2.5, elinewidth=0.6, label="Estimate ± SE")
     if "Err_T" in part:
         ax.plot(x, part["Err_T"].values, color=GREY, label=r"$\mathrm{Err}_T$")
+    better = str(part["better"].item()) if "better" in part.coords else "lower"
+    extreme = {"lower": "Lowest estimate", "higher": "Highest estimate"}.get(better, f"Nearest to {better}")
     for rule, label, marker, colour in (
-        ("min", "Best", "s", "black"),
+        ("min", extreme, "s", "black"),
         ("one_se", "One-SE choice", "D", COLOURS[1]),
     ):
         at = part[rule].values == 1
         if at.any():
             ax.plot(x[at], estimate[at], marker, color=colour, ms=7, mfc="none", mew=1, label=label, zorder=3)
-    best, better = part["min"].values == 1, str(part["better"].item()) if "better" in part.coords else "lower"
+    best = part["min"].values == 1
     sign = {"lower": 1, "higher": -1, "unknown": np.nan}.get(better)
     if sign:
         limit = estimate[best] + sign * se[best]

@@ -24,6 +24,7 @@ from simstudy.report import assessment, overviews, replicates
 from simstudy.report.designs import design_plot
 from simstudy.report.lines import plot
 from simstudy.report.page import Page
+from simstudy.report.style import styled
 from simstudy.report.text import percent
 
 _ESTIMATES: list[MeasureName] = ["mean", "bias", "empirical_se", "model_se", "rmse", "correlation"]
@@ -57,14 +58,15 @@ def _models(results: xr.Dataset, page: Page) -> None:
         }
         page.table("spread", spread, "How Err_T varies between training sets (MCSE).")
         for loss, part in _by_loss(_without_comparisons(results)):
-            first = _first(part, "model")
+            first = _first(part, "Err_T", "model")
             caption = f"Quartiles, central 95% and mean of the true {loss or 'error'}.{_at(part, first)}"
-            page.figure(
-                f"spread {loss}", replicates.distributions(part.isel(first), variable="Err_T"), caption
-            )
+            with styled({"Err_T": _true_label(page, loss, "Err_T")}):
+                figure = replicates.distributions(part.isel(first), variable="Err_T")
+            page.figure(f"spread {loss}", figure, caption)
     # These are the same under every loss.
     fits = results.isel(loss=0, drop=True, missing_dims="ignore")
     names = [name for name in _numbers(fits) if not name.startswith(("Err_T", "Err_in", "floored"))]
+    names = [name for name in names if name != "true_model" or (fits[name] > 0).any()]
     _means(fits, page, names)
     for name in (name for name in names if "Err_T" not in results and TERM not in fits[name].dims):
         page.figure(name, _by_model(mean(fits[name]), fits, page.theme.title(name)), _bars(""))
@@ -112,14 +114,15 @@ def _true_errors(results: xr.Dataset, page: Page) -> None:
     for loss, part in _by_loss(_without_comparisons(results)):
         better = str(part["better"].item()) if "better" in part.coords else ""
         ideal = None if better in ("lower", "higher", "unknown", "") else float(better)
-        label = (
-            f"True {page.theme.label(loss.replace('_', ' ')) if loss else 'error'}, {page.theme.title('Err')}"
-        )
         page.figure(
             f"true_error {loss}",
-            _by_model(expected_error(part), part, label, ideal),
+            _by_model(expected_error(part), part, _true_label(page, loss, "Err"), ideal),
             f"{caption} {_bars(loss)}",
         )
+
+
+def _true_label(page: Page, loss: str, truth: str) -> str:
+    return f"True {page.theme.label(loss.replace('_', ' ')) if loss else 'error'}, {page.theme.title(truth)}"
 
 
 def _by_model(estimate: MonteCarlo, results: xr.Dataset, label: str, ideal: float | None = None) -> Figure:
@@ -184,7 +187,7 @@ def _measure_figure(results: xr.Dataset, name: MeasureName, target: str | None) 
 
 
 def _first_cell(results: xr.Dataset, page: Page, target: str | None, covered: xr.DataArray) -> None:
-    first = _first(results, "procedure")
+    first = _first(results, "estimate", "procedure")
     cell, where = results.isel(first), _at(results, first)
     caption = "Quartiles, central 95% and mean of the estimates"
     figure = replicates.distributions(cell, target)
@@ -198,10 +201,10 @@ def _first_cell(results: xr.Dataset, page: Page, target: str | None, covered: xr
         )
 
 
-def _first(results: xr.Dataset, drawn: str) -> dict[str, int]:
-    """The first cell that is not excluded, and in it the first of all but what is `drawn`."""
+def _first(results: xr.Dataset, variable: str, drawn: str) -> dict[str, int]:
+    """The first cell that is not excluded, and in it the first of all but what is `drawn` of the variable."""
     dims = (*overviews.grid_dims(results), "model", "loss", TERM)
-    first = {dim: 0 for dim in dims if dim in results.dims and dim != drawn}
+    first = {dim: 0 for dim in dims if dim in results[variable].dims and dim != drawn}
     if EXCLUDED in results.coords:
         excluded = results[EXCLUDED]
         first |= dict(zip(map(str, excluded.dims), np.argwhere(~excluded.values)[0].tolist(), strict=True))

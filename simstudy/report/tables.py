@@ -152,9 +152,9 @@ def table(
         columns: One or more coordinates that run across, the first spanning the others: by default the dict's
             keys, the measures, or the last dimension.
         names: Display names for labels and coordinates.
-        percent: The measures, or keys of the dict, to show as percentages. True is every measure that is a
-            share or a relative one, or without measures, everything.
-        digits: The number of decimals, or that for some measures or keys; by default two digits of the MCSE.
+        percent: The measures, keys of the dict or columns of the frame to show as percentages. True is every
+            measure that is a share or a relative one, or without measures, all but a frame's integers.
+        digits: The number of decimals, or that for some of these; by default two digits of the MCSE.
 
     Returns:
         The table. Rows and columns of estimates that have no value at all are left out, unless their
@@ -182,7 +182,14 @@ def table(
         frame = estimates if estimates.index.names == [None] else estimates.reset_index()
         numeric = [pd.api.types.is_numeric_dtype(kind) for kind in frame.dtypes]
         labelling = max((index + 1 for index, each in enumerate(numeric) if not each), default=0)
-        body = [[_plain(cell, names or {}) for cell in row] for row in frame.itertuples(index=False)]
+        # True and a single number apply to the columns of floats, not to labels and counts.
+        numbers = [name for name, each in zip(frame, numeric, strict=True) if each]
+        floats = [name for name, column in frame.items() if column.dtype.kind == "f"]
+        options = _options(numbers, floats, floats, percent, digits)
+        body = [
+            [_plain(cell, names or {}, options.get(name, {})) for name, cell in zip(frame, row, strict=True)]
+            for row in frame.itertuples(index=False)
+        ]
         return Table([shown.get(name, str(name)) for name in frame], body, labelling)
     data = summarised(estimates)
     data = data.drop_vars(tallies.COORDINATES, errors="ignore")
@@ -278,21 +285,32 @@ def _formats(
     kind = next((name for name in (KEY, "measure") if name in data.coords), None)
     labels = xr.DataArray("") if kind is None else data[kind]
     known = labels.values.ravel().tolist()
+    shares = [x for x in known if kind != "measure" or x not in MEASURES or MEASURES[x].share]
+    options = _options(known, shares, known, percent, digits)
+    by_label = np.array([options.get(x, {}) for x in known]).reshape(labels.shape)
+    return cells.spread(labels.copy(data=by_label), data.sizes).ravel()
+
+
+def _options(
+    known: list[Any],
+    shares: list[Any],
+    rounded: list[Any],
+    percent: bool | Collection[str],
+    digits: int | Mapping[str, int] | None,
+) -> dict[Any, dict[str, Any]]:
+    """Those of `with_mcse`, by label. `percent=True` stands for `shares`, and one `digits` for `rounded`."""
     if isinstance(percent, bool):
-        percent = [
-            x for x in known if percent and (kind != "measure" or x not in MEASURES or MEASURES[x].share)
-        ]
-    shares = [
-        checks.choice("percent", x, known) for x in ([percent] if isinstance(percent, str) else percent)
-    ]
-    places = (
-        digits if isinstance(digits, Mapping) else dict.fromkeys(known if digits is not None else (), digits)
-    )
-    places = {checks.choice("digits", x, known): checks.whole("digits", y) for x, y in places.items()}
-    options = np.array([{"percent": x in shares, "digits": places.get(x)} for x in known]).reshape(
-        labels.shape
-    )
-    return cells.spread(labels.copy(data=options), data.sizes).ravel()
+        percent = shares if percent else []
+    if not isinstance(digits, Mapping):
+        digits = {} if digits is None else dict.fromkeys(rounded, digits)
+    options: dict[Any, dict[str, Any]] = {}
+    for label in [percent] if isinstance(percent, str) else percent:
+        options[checks.choice("percent", label, known)] = {"percent": True}
+    for label, places in digits.items():
+        options.setdefault(checks.choice("digits", label, known), {})["digits"] = checks.whole(
+            "digits", places
+        )
+    return options
 
 
 def _tallies(grid: Mapping[str, Any], filled: Any) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -330,7 +348,9 @@ def _note(estimates: Any) -> str:
     return " ".join(words)
 
 
-def _plain(cell: Any, names: Mapping[Any, str]) -> str:
+def _plain(cell: Any, names: Mapping[Any, str], options: Mapping[str, Any]) -> str:
     if pd.isna(cell):
         return ""
-    return text.with_mcse(cell) if isinstance(cell, float) else names.get(cell, str(cell))
+    if options or isinstance(cell, float):
+        return text.with_mcse(float(cell), **options)
+    return names.get(cell, str(cell))

@@ -45,7 +45,7 @@ def with_mcse(
         value: A number, or a `MonteCarlo` estimate of a single cell.
         mcse: The MCSE of a number. An estimate brings its own.
         percent: Whether to show both as percentages.
-        digits: A number of decimals for both.
+        digits: A number of decimals for both. An MCSE that would read 0 keeps its first digit.
 
     Returns:
         "estimate (MCSE)", both rounded to two digits of the MCSE. An exact number stands alone, and a missing
@@ -66,6 +66,8 @@ def with_mcse(
         return re.sub(r"(?<=\d)(?= |\)|$)", "%", with_mcse(100 * value, 100 * mcse, digits=digits))
     if digits is not None:
         fixed = [f"{round(number, digits) + 0.0:.{digits}f}" for number in (value, mcse)]
+        if float(fixed[1]) == 0 and mcse > 1e-12 * abs(value):
+            fixed[1] = f"{mcse:.1g}"
         return fixed[0] if mcse == 0 else f"{fixed[0]} ({fixed[1] if math.isfinite(mcse) else '?'})"
     if not math.isfinite(mcse):
         return f"{value:.4g} (?)"

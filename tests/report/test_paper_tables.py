@@ -1,10 +1,11 @@
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 from synthetic_results import study
 
 import simstudy as ss
-from simstudy.report import method_against_method, table, write_report
+from simstudy.report import method_against_method, plot, table, write_report
 from simstudy.report.style import Theme
 
 SUMMARY = xr.Dataset(
@@ -18,7 +19,7 @@ SUMMARY = xr.Dataset(
 
 def test_spanning_headers_percentages_and_digits():
     made = table(SUMMARY, columns=["measure", "n"], percent=True, digits={"bias": 2})
-    assert made.rows[0] == ["a<b>", "-0.01 (0.00)", "0.50 (0.00)", "95.12% (0.40%)", "100.00% (0.40%)"]
+    assert made.rows[0] == ["a<b>", "-0.01 (0.002)", "0.50 (0.002)", "95.12% (0.40%)", "100.00% (0.40%)"]
     assert r"\multicolumn{2}{c}{Bias} & \multicolumn{2}{c}{Coverage}" in made.latex()
     assert r"\cmidrule(lr){2-3}\cmidrule(lr){4-5}" in made.latex()
     assert r"95.12\% (0.40\%)" in made.latex()
@@ -52,3 +53,33 @@ def test_series_never_share_a_look_and_usual_methods_keep_theirs():
     for labels in (models, ["loo", "cv10"], [*models[:9], "loo", "cv10"]):
         assert len({tuple(look.values()) for look in theme.looks(labels)}) == len(labels)
     assert theme.looks(["loo"]) == Theme().looks(["loo"])
+
+
+def test_a_frame_takes_percentages_and_digits():
+    frame = pd.DataFrame({"n": [20], "a": [0.12345], "b": [0.5]})
+    assert table(frame, percent=True, digits=1).rows == [["20", "12.3%", "50.0%"]]
+    assert table(frame, percent=["b"], digits={"a": 2}).rows == [["20", "0.12", "50%"]]
+
+
+def test_a_line_joins_only_rows_of_a_design_that_are_otherwise_alike():
+    rows = [{"n": n, "dist": x, "paired": y} for n in (1, 2) for x in "ab" for y in (False, True)]
+    results = ss.simulate(
+        lambda rng, n, dist, paired, p: {"estimate": n + 10 * paired},
+        design=rows[:-1], derive={"p": "2 * n"}, replicates=2, n_jobs=1,
+    )  # fmt: skip
+    figure = plot(ss.analysis.mean(results.estimate), "n", series="dist")
+    lines = {ax.get_title(): [list(x[0].get_ydata()) for x in ax.containers] for ax in figure.axes}
+    assert lines == {"Paired = False": [[1, 2], [1, 2]], "Paired = True": [[11, 12], [11]]}
+
+
+def test_the_spread_of_true_errors_names_its_loss_and_no_term(tmp_path):
+    results = ss.Study(
+        ss.dgps.Linear(20, 3, active=1), {"all": ss.estimators.Lasso(1e-9)}, loss=["squared", "absolute"],
+        truths=["Err_T"], keep=["coefficients"], replicates=5,
+    ).run(n_jobs=1)  # fmt: skip
+    assert (results.true_model == 0).all()
+    page = write_report(results, tmp_path).page
+    spreads = [each for each in page.of("figure") if each.name.startswith("spread")]
+    assert [each.content.axes[0].get_xlabel().split()[1] for each in spreads] == ["squared,", "absolute,"]
+    assert not any("term" in each.text for each in spreads)
+    assert not any("true_model" in each.content.header for each in page.of("table"))

@@ -74,7 +74,7 @@ def test_the_cv_curve_marks_the_one_se_choice():
     picks = selection(results, "one_se")["complexity"]
     replicate = int((picks != selection(results)["complexity"]).argmax("replicate"))
     marks = {line.get_label(): line.get_xdata() for line in report.cv_curve(results, replicate).axes[0].lines}
-    assert marks["One-SE choice"] == [picks[replicate].item()] != marks["Best"]
+    assert marks["One-SE choice"] == [picks[replicate].item()] != marks["Lowest estimate"]
 
 
 def test_a_pdf_saved_later_embeds_its_fonts():

@@ -76,7 +76,13 @@ def _headline(results: xr.Dataset, page: Page, picks: pd.DataFrame) -> None:
     level, corrected = percent(results.attrs["level"]), picks[picks["fair"]]
     for pick in corrected.to_dict("records"):
         cell = results.sel({name: pick[name] for name in ("loss", "procedure") if name in pick})
-        error = _with_interval(pick, _under(cell.coords.get("loss")), level)
+        higher = cell.coords.get("better") == "higher"
+        scale = (
+            f" by {cells.label_text(cell['loss'])} (higher is better)"
+            if higher
+            else _under(cell.coords.get("loss"))
+        )
+        error = _with_interval(pick, scale, level)
         if (rivals := int(_competing(cell).sum())) > 1:
             error += f". This allows for its being the best of {rivals} models"
         if (
@@ -85,7 +91,10 @@ def _headline(results: xr.Dataset, page: Page, picks: pd.DataFrame) -> None:
         ):
             error += f". It leaves out {tallies.counted(count, 'undefined splits')}"
         page.facts(
-            {"Picked model": f"{pick['choice']}, by the method {pick['procedure']}", "Its error": error}
+            {
+                "Picked model": f"{pick['choice']}, by the method {pick['procedure']}",
+                "Its score" if higher else "Its error": error,
+            }
         )
     simplest = [
         f"{pick['simplest']} by {pick['procedure']}{_under(pick.get('loss'))}"

@@ -216,7 +216,7 @@ def test_cox_fits_risks_that_are_too_far_apart_for_floating_point():
     x = np.arange(200.0)
     cox = Cox().fit(x, x + 1, np.ones(200))
     risks = cox.predict(x)
-    assert np.ptp(risks) > 1000
+    assert np.exp(-np.ptp(risks)) == 0
     shares = np.tril(np.ones((200, 200))).T * np.exp(np.minimum(risks - risks[:, None], 0))
     slope = np.sum(x - shares @ x / shares.sum(axis=1))
     close(slope, 1e-4 * x.var() * cox.coef_, 1e-6)

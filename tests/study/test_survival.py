@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from r_values import FOLDER, R, table
 from refitting import data_of
+from sklearn.base import BaseEstimator
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -113,10 +114,15 @@ class Own:
         return self.cox.predict_survival(X, times)
 
 
+class Step(Own, BaseEstimator):
+    def __sklearn_is_fitted__(self):
+        return True
+
+
 def test_own_estimators_and_pipelines_get_the_events():
     pipeline = make_pipeline(StandardScaler(), Cox())
     models = {"cox": Cox(), "own": Own(), "pipeline": pipeline, "search": GridSearchCV(Cox(), {"alpha": [0]})}
-    models["own in a pipeline"] = make_pipeline(StandardScaler(), Own())
+    models["own in a pipeline"] = make_pipeline(StandardScaler(), Step())
     estimate = ss.assess(X, TIME, models, THIRDS, BOTH, event=STATUS)["estimate"]
     assert abs(estimate - estimate.sel(model="cox")).max(skipna=False) < 1e-7
 
@@ -158,12 +164,13 @@ def test_bad_input_is_named(settings, message):
         ss.assess(**{"X": X, "y": TIME, **settings})
 
 
-def test_a_file_gives_what_its_arrays_give(tmp_path, monkeypatch):
+def test_a_file_gives_what_its_arrays_give(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     frame = pd.read_csv(FOLDER / "veteran.csv").assign(status=np.where(STATUS, "dead", "alive"))
     pd.concat([frame, frame[:1].assign(status=None)]).to_csv("trial.csv", index=False)
     words = ["action=assess", "data.path=trial.csv", "data.target=time", "data.event=status"]
     assert main([*words, "data.positive=dead", "output=out"]) == 0
+    assert "by concordance (higher is better)" in capsys.readouterr().out
     results = ss.load("out")
     np.testing.assert_allclose(results["estimate"], ss.assess(X, TIME, event=STATUS)["estimate"], rtol=1e-9)
     read = json.loads(results.attrs["read"])

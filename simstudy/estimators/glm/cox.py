@@ -149,7 +149,7 @@ class Cox(Penalised):
         """Fit to times and whether each is an event, or to scikit-survival's records of both as y."""
         return super().fit(X, y, event=event, **columns)
 
-    def score(self, X: Any, y: ArrayLike, event: ArrayLike | None = None) -> float:  # type: ignore[override]
+    def score(self, X: Any, y: ArrayLike, event: ArrayLike | None = None) -> float:
         """Harrell's concordance."""
         return super().score(X, y if event is None else records(observed(np.asarray(event)), np.asarray(y)))
 

@@ -1,15 +1,18 @@
 """Regenerate this folder: python results/gallery/build.py [EXPERIMENT ...]
 
-Runs the named experiments, or all, through the command line, which reuses stored work. The page then shows
-the latest report of every shipped experiment, and verdicts.json holds its verdicts for the tests.
+Runs the named experiments, or all, through the command line, which reuses stored work. The other shipped
+experiments keep their sections, figures and verdicts. verdicts.json holds the verdicts for the tests.
 """
 
 import argparse
 import io
 import json
+import re
 import subprocess
 import sys
 from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass
 from pathlib import Path
 
 from PIL import Image
@@ -30,6 +33,16 @@ favourable to the claim, with its Monte Carlo standard error in parentheses. Err
 intervals. A remark in italics counts what was lost, undefined, infinite or floored: the most in any of the
 claim's cells, over all replicates.
 """
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One experiment's part of the gallery."""
+
+    overview_row: str
+    section: str
+    verdicts: list[dict]
+    images: dict[str, bytes]
 
 
 def small(path: Path) -> bytes:
@@ -82,22 +95,45 @@ def section(name: str, report: dict) -> list[str]:
     return blocks
 
 
-def build(results: Path, names: list[str], gallery: Path) -> None:
-    """Write the page, its images and its verdicts from the reports in results/NAME."""
-    reports = {name: json.loads((results / name / INDEX).read_bytes()) for name in names}
-    overview = ["| Experiment | | Supported | Contradicted | Inconclusive |", "|---|---|--:|--:|--:|"]
-    blocks, images = [], {}
-    for name, report in reports.items():
-        tally = Counter(item.get("verdict") for item in report["items"])
-        counts = " | ".join(str(tally[verdict]) for verdict in VERDICTS)
-        overview.append(f"| [{name}](#{name}) | {markdown(report['title'])} | {counts} |")
-        blocks += section(name, report)
-        for figure in (item["name"] for item in report["items"] if item["kind"] == "figure"):
-            images[f"{name}-{figure}.png"] = small(results / name / "figures" / f"{figure}.png")
-    page = "\n\n".join([INTRODUCTION.strip(), "\n".join(overview), *blocks]) + "\n"
-    listing = json.dumps(
-        {name: verdicts(each) for name, each in reports.items()}, indent=1, ensure_ascii=False
+def from_report(name: str, folder: Path) -> Entry:
+    report = json.loads((folder / INDEX).read_bytes())
+    tally = Counter(item.get("verdict") for item in report["items"])
+    counts = " | ".join(str(tally[verdict]) for verdict in VERDICTS)
+    figures = [item["name"] for item in report["items"] if item["kind"] == "figure"]
+    return Entry(
+        f"| [{name}](#{name}) | {markdown(report['title'])} | {counts} |",
+        "\n\n".join(section(name, report)),
+        verdicts(report),
+        {f"{name}-{figure}.png": small(folder / "figures" / f"{figure}.png") for figure in figures},
     )
+
+
+def from_gallery(gallery: Path) -> dict[str, Entry]:
+    """The experiments that the gallery shows now."""
+    listed = json.loads((gallery / "verdicts.json").read_bytes())
+    page = (gallery / "README.md").read_text(encoding="utf-8")
+    head, *sections = re.split(r"\n\n(?=## )", page.removesuffix("\n"))
+    rows = [line for line in head.splitlines() if line.startswith("| [")]
+    entries = {}
+    for name, row, text in zip(listed, rows, sections, strict=True):
+        images = {path.name: path.read_bytes() for path in gallery.glob(f"{name}-*.png")}
+        entries[name] = Entry(row, text, listed[name], images)
+    return entries
+
+
+def build(results: Path, names: list[str], gallery: Path, keep: Collection[str] = ()) -> None:
+    """Write the gallery from the reports in results/NAME, and from its own entries for those in `keep`."""
+    entries = {name: entry for name, entry in from_gallery(gallery).items() if name in keep} if keep else {}
+    entries |= {name: from_report(name, results / name) for name in names}
+    entries = dict(sorted(entries.items()))
+    overview = ["| Experiment | | Supported | Contradicted | Inconclusive |", "|---|---|--:|--:|--:|"]
+    overview += [entry.overview_row for entry in entries.values()]
+    sections = [entry.section for entry in entries.values()]
+    page = "\n\n".join([INTRODUCTION.strip(), "\n".join(overview), *sections]) + "\n"
+    listing = json.dumps(
+        {name: each.verdicts for name, each in entries.items()}, indent=1, ensure_ascii=False
+    )
+    images = {name: image for entry in entries.values() for name, image in entry.images.items()}
     files = images | {"README.md": page.encode(), "verdicts.json": f"{listing}\n".encode()}
     if (size := sum(map(len, files.values()))) > MOST_BYTES:
         sys.exit(f"The gallery would take {size:,} bytes; the limit is {MOST_BYTES:,}.")
@@ -105,7 +141,7 @@ def build(results: Path, names: list[str], gallery: Path) -> None:
         old.unlink()
     for name, content in files.items():
         (gallery / name).write_bytes(content)
-    print(f"{gallery / 'README.md'}: {len(reports)} experiments, {len(images)} figures, {size / 1e6:.1f} MB")
+    print(f"{gallery / 'README.md'}: {len(entries)} experiments, {len(images)} figures, {size / 1e6:.1f} MB")
 
 
 def main() -> None:
@@ -115,12 +151,11 @@ def main() -> None:
     asked = parser.parse_args().experiment or shipped
     if unknown := sorted(set(asked) - set(shipped)):
         parser.error(f"unknown: {', '.join(unknown)}. Shipped: {', '.join(shipped)}")
-    for name in shipped:
-        if name in asked or not (ROOT / "results" / name / INDEX).is_file():
-            command = [sys.executable, "-m", "simstudy", f"experiment={name}"]
-            if subprocess.run(command, cwd=ROOT, check=False).returncode:
-                sys.exit(f"experiment={name} failed, so the gallery is unchanged.")
-    build(ROOT / "results", shipped, Path(__file__).resolve().parent)
+    for name in asked:
+        command = [sys.executable, "-m", "simstudy", f"experiment={name}"]
+        if subprocess.run(command, cwd=ROOT, check=False).returncode:
+            sys.exit(f"experiment={name} failed, so the gallery is unchanged.")
+    build(ROOT / "results", asked, ROOT / "results" / "gallery", keep=set(shipped) - set(asked))
 
 
 if __name__ == "__main__":

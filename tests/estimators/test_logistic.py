@@ -170,4 +170,4 @@ def test_bad_input_is_named():
     with pytest.raises(SettingError, match="above 0"):
         Logistic(C=0)
     with pytest.raises(NotApplicable, match="a response of 3 classes"):
-        Logistic().fit(np.arange(6.0), [0, 1, 2, 0, 1, 2])
+        Logistic(firth=True).fit(np.arange(6.0), [0, 1, 2, 0, 1, 2])

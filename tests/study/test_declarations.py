@@ -39,6 +39,8 @@ def test_counts_have_one_reading_for_the_whole_cell():
         run(Counts(), knn, LOO, loss="log")
     counts, numbers = (run(Counts(x), knn, LOO, loss="log", replicates=30) for x in ("counts", "numeric"))
     assert (counts["estimate"] < 4).all()
+    assert (numbers["estimate"] < 4).all()
+    counts, numbers = (run(Counts(x), knn, LOO, replicates=30) for x in ("counts", "numeric"))
     np.testing.assert_array_equal(counts["estimate"], numbers["estimate"])
 
 

@@ -2,6 +2,8 @@
 
 #: The dimension of a table of cells, that of several estimands, and the coordinate that `where` sets.
 SCENARIO, TERM, EXCLUDED = "scenario", "term", "excluded"
+#: The variable of a study's control variates, and its dimension.
+CONTROLS, CONTROL = "controls", "control"
 #: What the performance measures read.
 OUTPUTS = ("estimate", "se", "lower", "upper", "p_value")
 

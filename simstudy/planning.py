@@ -10,16 +10,23 @@ if TYPE_CHECKING:
     import xarray as xr
 
 
-def plan(job: Job, precision: float, measure: str = "mean", target: Any = None, **options: Any) -> Plan:
+def plan(
+    job: Job,
+    precision: float,
+    measure: str = "mean",
+    target: Any = None,
+    controls: Any = False,
+    **options: Any,
+) -> Plan:
     """The replicates at which a measure of `summarize` has an MCSE of `precision` or less everywhere.
 
-    `target` is that of `summarize`, and `options` are further arguments of `Job.plan`.
+    `target` and `controls` are those of `summarize`, and `options` are further arguments of `Job.plan`.
     """
     from simstudy.analysis import MEASURES, summarize
 
     checks.choice("measure", measure, list(MEASURES))
 
     def mcse(pilot: "xr.Dataset") -> "xr.DataArray":
-        return summarize(pilot, target, measures=measure)["mcse"]
+        return summarize(pilot, target, measures=measure, controls=controls)["mcse"]
 
     return job.plan(precision, mcse, **options)

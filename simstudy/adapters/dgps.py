@@ -16,7 +16,7 @@ from simstudy.generators import keyed
 from simstudy.settings import is_ours
 from simstudy.streams import Stream
 
-_TRUTHS = ("conditional", "true_error", "expected_error", "true_support")
+_TRUTHS = ("conditional", "true_error", "expected_error", "true_support", "controls")
 _OPTIONAL = ("test_sample", "population", "other_targets", *_TRUTHS)
 #: Undeclared labels are those of so many rows, or of so many samples if that is less.
 _TRIAL_ROWS, _TRIAL_SAMPLES = 10_000, 50

@@ -236,6 +236,7 @@ def _statistic(kernel: Callable[..., tuple[Any, Any, Any]], arrays: list[Any], w
         "_missing": missing,
         "_step": step + np.zeros(size.shape),
         "_bounded": np.zeros(size.shape),
+        "_ranked": np.full(size.shape, float(getattr(kernel, "func", None) is _quantile)),
     }
     if kernel is _mean and step.any():
         whole["_bounded"] += (step > 0) & ~((data[0] < 0) & used).any(-1, keepdims=True)

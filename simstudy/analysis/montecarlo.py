@@ -28,8 +28,9 @@ class MonteCarlo(NDArrayOperatorsMixin):
     Args:
         parts: `value`; `_shift` and `_used` per replicate; `_size`, the fewest replicates behind an operand;
             `_missing`, the largest share that one lost; `_step`, the effect of one event on a proportion or
-            of one rank on a quantile; and `_bounded`, 1 for a proportion. The underscores keep these names
-            apart from users' axes. Any tallies of `summary` follow.
+            of one rank on a quantile; `_bounded`, 1 for a proportion; and `_ranked`, 1 if it rests on a
+            quantile. The underscores keep these names apart from users' axes. Any tallies of `summary`
+            follow.
 
     Example:
         >>> x = xr.DataArray([2.0, 4.0, 6.0], dims="replicate")
@@ -59,7 +60,7 @@ class MonteCarlo(NDArrayOperatorsMixin):
             raise InputError("this array still has replicates; reduce it first, with mean(...) for one")
         zero = value.variable.copy(data=np.zeros(value.shape))
         parts = {"value": value.variable.astype(float), "_shift": zero, "_used": zero == 0}
-        parts |= {"_size": zero + np.inf, "_missing": zero, "_step": zero, "_bounded": zero}
+        parts |= {"_size": zero + np.inf, "_missing": zero, "_step": zero, "_bounded": zero, "_ranked": zero}
         return cls(xr.Dataset(parts, value.coords))
 
     @property
@@ -345,6 +346,7 @@ def apply(function: Callable[..., Any], *operands: Any) -> MonteCarlo:
         "_missing": reduce(np.maximum, (each["_missing"] for each in held)),
         "_step": step,
         "_bounded": xr.zeros_like(step),
+        "_ranked": reduce(np.maximum, (each["_ranked"] for each in held)),
     }
     for name in {name: None for part in parts for name in tallies.held(part)}:
         combined[name] = reduce(np.fmax, (each[name] for each in held if name in each), xr.zeros_like(step))

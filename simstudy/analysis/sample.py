@@ -13,6 +13,7 @@ from scipy.special import ndtri, stdtrit
 from simstudy import checks
 from simstudy.analysis import cells, tallies, wild
 from simstudy.analysis.cells import Absent
+from simstudy.analysis.controls import Controls, centred, controlled
 from simstudy.analysis.moments import exceeds, mean
 from simstudy.analysis.montecarlo import MonteCarlo, apply
 from simstudy.errors import InputError, SettingError
@@ -116,6 +117,7 @@ class Sample:
     null: float = 0.0
     variable: str | None = None
     drop_wild: bool | float = False
+    controls: Controls = False
 
     def __post_init__(self) -> None:
         if self.variable is not None and not self.results.attrs.get("variable"):
@@ -130,6 +132,8 @@ class Sample:
             )
             self.results = self.results.assign_attrs(variable=self.variable, untargeted=replaces)
         outputs(self.results)
+        if self.controls is not False:
+            centred(self.results, self.controls)
         stored = self.results.attrs.get("level")
         asked = (stored or 0.95) if self.level is None else self.level
         self.level = self.nominal = checks.level(asked)
@@ -180,6 +184,9 @@ class Sample:
         if ranking is None or not self.truth_is(*get_args(TruthName)):
             return self["estimate"]
         return self["estimate"].where(ranking != 1)
+
+    def adjusted(self, estimate: MonteCarlo) -> MonteCarlo:
+        return estimate if self.controls is False else controlled(estimate, self.results, self.controls)
 
     def truth_is(self, *names: str) -> bool:
         return isinstance(self.target, str) and self.target in names

@@ -11,6 +11,7 @@ import xarray as xr
 from simstudy import checks
 from simstudy.analysis import cells, tallies, wild
 from simstudy.analysis.cells import Absent
+from simstudy.analysis.controls import Controls, names_of
 from simstudy.analysis.long_frames import as_results
 from simstudy.analysis.measures import MEASURES, MeasureName
 from simstudy.analysis.montecarlo import MonteCarlo
@@ -30,7 +31,8 @@ def measure(
         results: Those of a study or a simulation.
         name: A name in `MEASURES`, such as "bias", "rmse" or "coverage".
         target: The truth, as for `summarize`.
-        **options: `level`, `reference`, `complete`, `null`, `variable` and `drop_wild`, as for `summarize`.
+        **options: `level`, `reference`, `complete`, `null`, `variable`, `drop_wild` and `controls`, as for
+        `summarize`.
 
     Returns:
         The measure for each cell, model and method.
@@ -46,7 +48,7 @@ def measure(
     wanted, sample = MEASURES[checks.choice("measure", name, MEASURES)], Sample(results, target, **options)
     matters = {"level": wanted.at_level, "target": wanted.targeted}
     facts = {key: value for key, value in _facts(sample).items() if matters.get(key, True)}
-    return MonteCarlo(wanted.compute(sample).parts.assign_attrs(facts))
+    return MonteCarlo(sample.adjusted(wanted.compute(sample)).parts.assign_attrs(facts))
 
 
 def summarize(
@@ -60,6 +62,7 @@ def summarize(
     null: float = 0.0,
     variable: str | None = None,
     drop_wild: bool | float = False,
+    controls: Controls = False,
     by: str | Iterable[str] = (),
     replicate: str | None = None,
 ) -> xr.Dataset:
@@ -81,6 +84,7 @@ def summarize(
         variable: Another variable to summarise in place of `estimate`, such as "Err_T".
         drop_wild: Whether to leave out wild replicates: those with an estimate over 10, or an SE over 100,
             interquartile ranges from their median. A number replaces the 10.
+        controls: Control variates, as for `controlled`. They adjust every measure but the medians.
         by, replicate: For a data frame, as for `from_frame`.
 
     Returns:
@@ -100,7 +104,7 @@ def summarize(
         results = as_results(results, by, replicate, [x for x in (target, variable) if isinstance(x, str)])
     elif by or replicate:
         raise SettingError("by", by or replicate, "applies to a data frame; a Dataset has its dimensions")
-    sample = Sample(results, target, level, reference, complete, null, variable, drop_wild)
+    sample = Sample(results, target, level, reference, complete, null, variable, drop_wild, controls)
     results = sample.results
     summary = _described(_in_blocks(sample, _names(sample, measures)), sample)
     if _has_comparisons(results) and "estimand" in results.coords:
@@ -127,7 +131,7 @@ def contrast(
         target: The truth, as for `summarize`.
         dim: What to compare: "procedure" for methods, "model", or an axis of the grid.
         measures: Names in `MEASURES`; by default all that apply.
-        **options: `level`, `complete`, `null`, `variable` and `drop_wild`, as for `summarize`.
+        **options: `level`, `complete`, `null`, `variable`, `drop_wild` and `controls`, as for `summarize`.
 
     Returns:
         `value`, `mcse` and `count` along `measure`, for each other label. `count` is the number of pairs.
@@ -169,6 +173,8 @@ def _facts(sample: Sample) -> dict[str, Any]:
     if isinstance(target := sample.target, xr.DataArray | MonteCarlo):
         target = str(target.name or "as given") if isinstance(target, xr.DataArray) else "as given"
     facts = {"level": sample.nominal, "target": target, "variable": sample.variable}
+    if sample.controls is not False:
+        facts["controls"] = names_of(sample.results, sample.controls)
     if tallies.WILD in sample.results.coords and (sample.drop_wild or sample.results[tallies.WILD].any()):
         facts["wild"] = f"{wild.rule(sample.limit)}; these are {'left out' if sample.drop_wild else 'kept'}"
     return {name: fact for name, fact in facts.items() if fact is not None}
@@ -241,7 +247,7 @@ def _in_blocks(sample: Sample, names: list[MeasureName], between: str | None = N
 
 def _row(sample: Sample, name: MeasureName, frame: xr.DataArray, between: str | None) -> xr.Dataset:
     try:
-        estimate = MEASURES[name].compute(sample)
+        estimate = sample.adjusted(MEASURES[name].compute(sample))
     except Absent:
         estimate = MonteCarlo.exact(frame)
     if between is not None:

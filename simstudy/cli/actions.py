@@ -86,17 +86,18 @@ def plan(command: Command) -> None:
     from simstudy import analysis, planning
 
     job, precision = jobs.job_of(command), _needed(command, "precision")
-    measure = command.options["measure"] or "mean"
+    measure, controls = command.options["measure"] or "mean", command.options["controls"] or False
     options = {key: command.options[key] for key in ("pilot", "n_jobs", "time_limit")}
 
     def mcse_of_variable(pilot: "xr.Dataset") -> "xr.DataArray":
         checks.choice("measure", measure, [*analysis.MEASURES, *pilot.data_vars])
-        return analysis.mean(pilot[measure]).mcse
+        plain = analysis.mean(pilot[measure])
+        return (analysis.controlled(plain, pilot, controls) if controls else plain).mcse
 
     if "function" in command.config and measure not in list(analysis.MEASURES):
         print(job.plan(precision, mcse_of_variable, **options))
     else:
-        print(planning.plan(job, precision, measure, command.options["target"], **options))
+        print(planning.plan(job, precision, measure, command.options["target"], controls, **options))
 
 
 def assess(command: Command) -> None:

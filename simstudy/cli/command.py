@@ -19,7 +19,7 @@ ACTIONS = ("run", "report", "export", "status", "plan", "replay", "prune", "asse
 #: Keys that only one action takes.
 _OF_ACTION = {
     "replay": ("cell", "replicate"),
-    "plan": ("precision", "measure", "target", "pilot"),
+    "plan": ("precision", "measure", "target", "controls", "pilot"),
     "prune": ("delete",),
 }
 #: Keys that `Job.run` takes.

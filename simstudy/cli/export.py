@@ -47,7 +47,8 @@ def _frames(results: xr.Dataset) -> Iterator[tuple[str, pd.DataFrame]]:
     others = [
         x
         for x in main
-        if "replicate" in results[x].dims and x.removeprefix("truth_") not in (*NOTES, *OUTPUTS)
+        if "replicate" in results[x].dims
+        and x.removeprefix("truth_").removeprefix("control_") not in (*NOTES, *OUTPUTS)
     ]
     if means := [tidy(mean(results[x])).assign(variable=x) for x in others if results[x].dtype.kind != "c"]:
         yield "means", pd.concat(means, ignore_index=True).dropna(subset="value")

@@ -25,7 +25,7 @@ action
   report    redraw from results.nc, without simulating
   export    write the replicates and their summaries as CSV files
   status    show what is done, failed and missing
-  plan      precision=0.002 [measure=bias] [target=Err_T]: the replicates that this MCSE needs
+  plan      precision=0.002 [measure=bias] [target=Err_T] [controls=true]: the replicates for this MCSE
   replay    cell=I replicate=R: rerun one replicate, with the full traceback
   prune     list the stored work that nothing uses; with delete=true, delete it
 

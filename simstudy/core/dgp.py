@@ -68,6 +68,10 @@ class DGP(Component, ABC):
         """Which inputs the response depends on."""
         return None
 
+    def controls(self, data: Data) -> Mapping[str, float]:
+        """By name, functions of a training set whose mean is exactly 0, for control variates."""
+        return {}
+
     def other_targets(self) -> Mapping[str, "DGP"]:
         """Further laws for the test rows. The error under each is stored as `Err_T_<name>`."""
         return {}

@@ -10,6 +10,7 @@ from simstudy.core.data import Array, Data
 from simstudy.core.estimator import Estimator
 from simstudy.core.fit import Fit
 from simstudy.dgps.shared import inputs
+from simstudy.dgps.shared.controls import noise_controls
 from simstudy.dgps.shared.laws import Additive
 from simstudy.dgps.shared.least_squares import fixed_design_excess, random_design_error
 from simstudy.dgps.shared.noise import NORMAL, Noise, StudentNoise, folded_mean
@@ -78,6 +79,9 @@ class Linear(LinearSignal):
 
     def conditional(self, data: Data) -> Additive:
         return self._law(data.X)
+
+    def controls(self, data: Data) -> dict[str, float]:
+        return noise_controls(self.conditional(data), data)
 
     def true_error(self, fit: Fit, loss: Loss, training: Data) -> Array | None:
         if not is_linear(fit):

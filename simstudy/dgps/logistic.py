@@ -10,6 +10,7 @@ from simstudy.core.data import Array, Data
 from simstudy.core.dgp import DGP
 from simstudy.core.fit import Fit, LinearFit
 from simstudy.dgps.shared import checking, inputs
+from simstudy.dgps.shared.controls import noise_controls
 from simstudy.dgps.shared.laws import Categorical
 from simstudy.dgps.shared.quadrature import REACH, mean_expit, standardised
 from simstudy.dgps.shared.scores import LOGIT_CUTS, has_rule, loss_at, score_nodes
@@ -70,6 +71,9 @@ class Logistic(DGP):
 
     def conditional(self, data: Data) -> Categorical:
         return Categorical.binary(self._probability(data.X))
+
+    def controls(self, data: Data) -> dict[str, float]:
+        return noise_controls(self.conditional(data), data)
 
     def true_error(self, fit: Fit, loss: Loss, training: Data) -> Array | None:
         if self.binary > MOST_BINARY or not has_rule(fit, loss):

@@ -10,6 +10,7 @@ from simstudy.core.data import Array, Data
 from simstudy.core.dgp import DGP
 from simstudy.core.fit import Fit
 from simstudy.dgps.shared import checking, inputs
+from simstudy.dgps.shared.controls import noise_controls
 from simstudy.dgps.shared.curves import CURVES, Curve, CurveName, polynomial
 from simstudy.dgps.shared.laws import Additive
 from simstudy.dgps.shared.quadrature import legendre, uniform_rule
@@ -81,6 +82,9 @@ class Nonlinear(DGP):
 
     def conditional(self, data: Data) -> Additive:
         return Additive(self.mean(data.X), self.sigma)
+
+    def controls(self, data: Data) -> dict[str, float]:
+        return noise_controls(self.conditional(data), data)
 
     def true_error(self, fit: Fit, loss: Loss, training: Data) -> Array | None:
         if is_squared(loss) and is_linear(fit) and self._curve.regular:

@@ -11,6 +11,7 @@ from simstudy.core.dgp import DGP
 from simstudy.core.fit import Fit
 from simstudy.core.law import Law
 from simstudy.dgps.shared import checking, inputs
+from simstudy.dgps.shared.controls import noise_controls
 from simstudy.dgps.shared.rules import is_squared
 from simstudy.errors import SettingError
 from simstudy.estimators.glm.poisson import LogLinearFit
@@ -58,6 +59,9 @@ class Poisson(DGP):
 
     def conditional(self, data: Data) -> Law:
         return _Counts(np.exp(self.intercept + data.X @ self.coefficients))
+
+    def controls(self, data: Data) -> dict[str, float]:
+        return noise_controls(self.conditional(data), data)
 
     def true_error(self, fit: Fit, loss: Loss, training: Data) -> Array | None:
         """The fitted and the true mean are jointly lognormal."""

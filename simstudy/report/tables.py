@@ -342,6 +342,7 @@ def _note(estimates: Any) -> str:
         ("target", cells.label_text),
         ("level", text.percent),
         ("wild", str),
+        ("controls", str),
     ):
         if len(values := {each[name] for each in stated if name in each}) == 1:
             words.append(f"{name.capitalize()}: {shown(values.pop())}.")

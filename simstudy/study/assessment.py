@@ -114,6 +114,8 @@ def assess(
     if not design.methods:
         raise InputError("methods must name at least one method")
     catalog, reporting = Catalog([design], loss, comparisons), reporting_for(level, keep)
+    if "controls" in reporting.keep:
+        raise SettingError("keep", keep, "asks for controls, which only a study has")
     _require_used(design, catalog, data)
     names = {name: getattr(each, "name", None) for name, each in {"y": y, **columns}.items()}
     names["y"] = y.dtype.names[1] if getattr(getattr(y, "dtype", None), "names", None) else names["y"]

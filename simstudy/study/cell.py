@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from simstudy.adapters.data import Readers
-from simstudy.adapters.dgps import AdaptedDGP
+from simstudy.adapters.dgps import AdaptedDGP, offers
 from simstudy.core.data import Array, Data
 from simstudy.core.dgp import DGP
 from simstudy.core.method import KEPT
@@ -18,6 +18,7 @@ from simstudy.core.problem import Reporting
 from simstudy.core.truth import Truth
 from simstudy.engine.work import Cell, Part
 from simstudy.losses import Loss
+from simstudy.names import CONTROLS
 from simstudy.settings import Component, describe, digest, is_ours, settings_of
 from simstudy.streams import Stream
 from simstudy.study import parts
@@ -76,6 +77,10 @@ class StudyCell(Cell):
             for entry in (entry for entry in at if entry.method.chooses):
                 ranks = [catalog.ranks[x] for each in design.estimators for x in catalog.labels(design, each)]
                 self.parts.append(self._choice(whole, np.nan_to_num(ranks), entry, at[entry]))
+        if CONTROLS in reporting.keep and offers(design.dgp, CONTROLS):
+            self.parts.append(
+                Part(CONTROLS, {"_controls": True}, parts.controls, prefix="control_", foreign=self.foreign)
+            )
 
     def stream(self, *purpose: Any) -> Stream:
         name = digest(describe(purpose))

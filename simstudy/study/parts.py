@@ -10,8 +10,10 @@ from simstudy.core.method import Method
 from simstudy.core.outcome import Outcome
 from simstudy.core.problem import Problem
 from simstudy.core.result import NONE, Incidents, Reason, Result, Status, Values
+from simstudy.engine.run.stacking import Labelled
 from simstudy.errors import NotApplicable
 from simstudy.losses import Loss
+from simstudy.names import CONTROL, CONTROLS
 from simstudy.streams import Stream
 from simstudy.study.design import Entry
 from simstudy.study.replicate import Replicate
@@ -100,6 +102,13 @@ def measure(models: Models, outcomes: Sequence[Outcome], replicate: Replicate) -
         return values
     incidents = incidents.uncounted() + notes
     return _stored(Result(values, incidents).blanked(), incidents)
+
+
+def controls(replicate: Replicate) -> Values:
+    assert replicate.truth is not None
+    named = dict(replicate.truth.dgp.controls(replicate.data))
+    values = np.array(list(named.values()), dtype=float)
+    return {CONTROLS: Labelled.of(CONTROLS, values, {CONTROL: np.array(list(named))})} if named else {}
 
 
 def _stored(values: Values, incidents: Incidents) -> Values | Result:

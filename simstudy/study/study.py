@@ -15,7 +15,7 @@ from simstudy.engine.job import Job
 from simstudy.engine.layout import Formula, Layout
 from simstudy.errors import SettingError
 from simstudy.expected import with_expected_error
-from simstudy.names import OF_A_STUDY, SCENARIO, TERM
+from simstudy.names import CONTROLS, OF_A_STUDY, SCENARIO, TERM
 from simstudy.outcomes import TRUTHS, Structure
 from simstudy.outcomes.structure import term_names
 from simstudy.settings import describe
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 TruthName = Literal["Err_T", "Err_in", "split_error", "bias_variance", "risk_error"]
-Kept = Literal["fold_error", "losses", "prediction", "support", "coefficients"]
+Kept = Literal["fold_error", "losses", "prediction", "support", "coefficients", "controls"]
 
 
 class Study(Job):
@@ -53,7 +53,7 @@ class Study(Job):
         level: That of the methods' intervals.
         test_size: The rows that measure a truth without a closed form.
         keep: Bulky values to store: "fold_error", the held-out "losses" and "prediction" by row, and of
-            the fit to all rows its "support" and "coefficients".
+            the fit to all rows its "support" and "coefficients". "controls" are the DGP's control variates.
         design, derive, where: A table of cells, derived settings and the cells to run, as for `Simulation`.
             They set the DGP's settings.
 
@@ -104,6 +104,8 @@ class Study(Job):
         if not ({*named} - {"split_error"} or own or self._catalog.procedures):
             raise SettingError("methods", methods, "must name at least one method, as no truth is asked for")
         self._reporting = reporting_for(level, keep, named)
+        if CONTROLS in self._reporting.keep and not any(offers(x.dgp, CONTROLS) for x in self._designs):
+            raise SettingError("keep", keep, "asks for controls, and this DGP has no method controls(data)")
         self._outcomes = with_structure(
             [*(TRUTHS[name] for name in named if name in TRUTHS), *own], self._reporting
         )

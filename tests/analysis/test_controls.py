@@ -1,0 +1,139 @@
+import numpy as np
+import pytest
+import xarray as xr
+
+import simstudy as ss
+from simstudy import dgps, estimators, methods
+from simstudy.analysis import controlled, correlation, mean, median, sd
+from simstudy.report import table
+
+KNOWN = {"x": 0.0, "square": 1.0}
+
+
+def studies(count, replicates, seed=0):
+    """Many small studies side by side, in which y is x^2 + x + noise."""
+    x, noise = (xr.DataArray(z, dims=("study", "replicate")) for z in normals(seed, count, replicates))
+    return xr.Dataset({"x": x, "square": x**2, "y": x**2 + x + noise / 2, "curved": np.exp(x / 2)})
+
+
+def normals(seed, *shape):
+    return np.random.default_rng(seed).standard_normal((2, *shape))
+
+
+def test_it_equals_regressions_that_leave_each_replicate_out():
+    results = studies(1, 30).isel(study=0)
+    y, design = results["y"].values, np.column_stack([np.ones(30), results["x"], results["square"] - 1])
+    slopes = [np.linalg.lstsq(np.delete(design, r, 0), np.delete(y, r))[0][1:] for r in range(30)]
+    adjusted = y - (design[:, 1:] * slopes).sum(axis=1)
+    found = controlled(mean(results["y"]), results, KNOWN)
+    np.testing.assert_allclose([found.value, found.mcse], [adjusted.mean(), adjusted.std(ddof=1) / 30**0.5])
+
+
+def test_a_mean_stays_unbiased_in_small_studies_of_skewed_values():
+    results = studies(40_000, 20)
+    found = controlled(mean(results["curved"]), results, KNOWN).value
+    assert abs(found.mean() - np.exp(1 / 8)) < 3.3 * found.std() / 200
+
+
+STATISTICS = {
+    "mean": (lambda r: mean(r["y"]), 1.0),
+    "sd": (lambda r: sd(r["x"] + r["y"] - r["square"]), 4.25**0.5),
+    "correlation": (lambda r: correlation(r["x"], r["y"] - r["square"]), 1.25**-0.5),
+    "conditional mean": (lambda r: mean(r["y"], where=r["x"] > 0), 1 + (2 / np.pi) ** 0.5),
+    "proportion": (lambda r: mean(r["y"] > r["square"]), 0.5),
+}
+
+
+@pytest.mark.parametrize("name", STATISTICS)
+def test_mcses_are_calibrated_at_100_replicates(name):
+    results, (statistic, true) = studies(3000, 100), STATISTICS[name]
+    plain = statistic(results)
+    found = controlled(plain, results, KNOWN)
+    assert 0.88 < np.sqrt((found.mcse**2).mean()) / found.value.std() < 1.12
+    assert found.value.std() < plain.value.std()
+    assert abs(found.value.mean() - true) < 0.25 * plain.value.std()
+
+
+def test_what_rests_on_a_quantile_is_left_alone():
+    results = studies(3, 50)
+    estimate = median(results["y"]) - mean(results["y"])
+    xr.testing.assert_allclose(controlled(estimate, results, KNOWN).summary(), estimate.summary())
+
+
+@pytest.fixture(scope="module")
+def linear():
+    chosen = {"cv10": methods.KFold(10), "loo": methods.LOO()}
+    settings = {"keep": ["controls"], "truths": ["Err_T"], "grid": {"dgp": {"n": [100, 21]}}}
+    return ss.Study(dgps.Linear(100, 20), {"ols": estimators.OLS()}, chosen, replicates=3000, **settings).run(
+        1
+    )
+
+
+def test_cross_validation_needs_far_fewer_replicates_for_its_exact_mean(linear):
+    plain, found = (
+        ss.summarize(linear, measures="mean", controls=x).sel(n=100).squeeze() for x in (False, True)
+    )
+    exact = [(1 + 1 / m) * (m - 2) / (m - 22) for m in (90, 99)]
+    assert (abs(found["value"] - exact) < 3.3 * found["mcse"]).all()
+    assert ((plain["mcse"] / found["mcse"]) ** 2 > [8, 40]).all()
+    one = controlled(mean(linear["estimate"]).sel(n=100, procedure="loo"), linear)
+    np.testing.assert_allclose(one.value, found["value"].sel(procedure="loo"))
+
+
+def test_a_contrast_is_the_difference_and_its_table_names_the_controls(linear):
+    results = linear.sel(n=100)
+    means = ss.summarize(results, measures="mean", controls=True)["value"].squeeze()
+    difference = ss.contrast(results, "loo", measures="mean", controls=True)
+    np.testing.assert_allclose(difference["value"].item(), means[0] - means[1])
+    assert "Controls: noise, noise_by_signal, fitted_noise." in table(difference).html()
+
+
+@pytest.mark.parametrize(
+    "dgp",
+    [
+        dgps.Linear(12, 3, noise="heteroskedastic"),
+        dgps.Linear(12, 3, noise="contaminated", fixed_x=True),
+        dgps.HiddenOrder(12, 3),
+        dgps.Nonlinear(12),
+        dgps.Logistic(12, 3, [2.0], binary=2, binary_share=0.1),
+        dgps.Poisson(12, 3, [0.5]),
+    ],
+    ids=lambda dgp: type(dgp).__name__,
+)
+def test_built_in_controls_have_the_mean_zero(dgp):
+    rng = np.random.default_rng(0)
+    values = np.array([list(dgp.controls(dgp.sample(rng, 12)).values()) for _ in range(3000)])
+    assert (abs(values.mean(axis=0)) < 3.5 * values.std(axis=0) / 3000**0.5).all()
+
+
+def test_a_subclass_adds_a_control_and_another_law_has_none():
+    class Own(dgps.Linear):
+        def controls(self, data):
+            return super().controls(data) | {"first": data.X[:, 0].mean()}
+
+    class Shifted(dgps.Linear):
+        def sample(self, rng, n):
+            return super().sample(rng, n).replace(y=rng.random(n))
+
+    settings = {"estimators": {"ols": estimators.OLS()}, "keep": ["controls"], "replicates": 3}
+    results = ss.Study(Own(20, 2), **settings).run(1)
+    assert results["control"].values.tolist()[-1] == "first"
+    with pytest.raises(ss.InputError, match="4 controls need 25 replicates"):
+        ss.summarize(results, variable="Err_T", controls=True)
+    with pytest.raises(ValueError, match="has no method controls"):
+        ss.Study(Shifted(20, 2), **settings)
+
+
+def test_a_simulation_takes_any_variable_with_its_mean():
+    def square_of_mean(rng, mu):
+        xbar = rng.exponential(mu, 30).mean()
+        return {"estimate": xbar**2, "xbar": xbar}
+
+    results = ss.simulate(square_of_mean, grid={"mu": [1, 2]}, replicates=400, n_jobs=1)
+    plain, found = (
+        ss.summarize(results, measures="mean", controls=x).squeeze() for x in (False, {"xbar": "mu"})
+    )
+    assert (abs(found["value"] - np.array([1, 4]) * 31 / 30) < 3.3 * found["mcse"]).all()
+    assert (found["mcse"] < plain["mcse"] / 5).all()
+    with pytest.raises(ss.analysis.Absent, match="hold no controls"):
+        ss.summarize(results, controls=True)

@@ -65,6 +65,14 @@ def estimate(results: Any) -> Any:
     return results["estimate"].min("model")
 
 
+def as_glmnet_penalises(results: Any) -> Any:
+    """glmnet divides the ridge by the response's SD, which here is the root of 5."""
+    total = 0.5 + 0.5 / np.sqrt(5)
+    path = estimators.ElasticNet(total * np.geomspace(2, 0.04, 50), 0.5 / total)
+    run = study(dgps.Linear(100, 200, active=5), path, TEN_FOLD)
+    return estimate(run(results.sizes["replicate"], results.attrs["seed"]))
+
+
 WORKLOADS = {
     "forest_cv": Workload(forest(200, 10), estimate, ("peers.R", "forest_cv"), 6, (150, 20)),
     "large_forest_cv": Workload(forest(1000, 30), estimate, ("peers.R", "large_forest_cv"), 4, (10, 3)),
@@ -82,7 +90,7 @@ WORKLOADS = {
     ),
     "elastic_net_cv": Workload(
         study(dgps.Linear(100, 200, active=5), estimators.ElasticNet(np.geomspace(2, 0.04, 50)), TEN_FOLD),
-        estimate,
+        as_glmnet_penalises,
         ("peers.R", "elastic_net_cv"),
         6,
         (250, 40),

@@ -1,5 +1,6 @@
 """Harrell's C, in time n log n."""
 
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -20,34 +21,50 @@ class Concordance(ShareOfPairs):
     """
 
     name, needs, better, columns_used = "concordance", "risk", "higher", ("event",)
-    _event: Array
+    _turns: Array
 
     def __init__(self) -> None:
         pass
 
     def at(self, data: "Data", rows: Any = slice(None)) -> Self:
         bound = type(self)()
-        bound._event = data.columns["event"][rows]
+        bound._turns = _turns(data)[rows]
         return bound
 
     def score(self, y: Array, predictions: Array) -> Array:
-        y, risks = y.copy(), predictions.copy()  # one layout, which is compiled once
-        return _by_model(y, risks, self._event.copy(), y.argsort(), risks.argsort())
+        risks = predictions.copy()  # one layout, which is compiled once
+        return _by_model(self._turns, risks, risks.argsort())
+
+
+@lru_cache(maxsize=1)
+def _turns(data: "Data") -> Array:
+    """From the longest time down, an even number for its censored rows and the next for its events."""
+    return np.asarray(2 * np.unique(-data.y, return_inverse=True)[1] + data.columns["event"])
 
 
 @kernel
-def _by_model(y: Array, risks: Array, event: Array, by_time: Array, by_risk: Array) -> Array:
-    scores = np.full(len(risks), np.nan)
-    for model in range(len(risks) if len(y) else 0):
+def _by_model(turns: Array, risks: Array, by_risk: Array) -> Array:
+    scores, last = np.full(len(risks), np.nan), 0
+    for turn in turns:
+        last = max(last, turn)
+    places, by_time = np.zeros(last + 2, np.int64), np.empty(len(turns), np.int64)
+    for turn in turns:
+        places[turn + 1] += 1
+    for turn in range(last):
+        places[turn + 1] += places[turn]
+    for row, turn in enumerate(turns):
+        by_time[places[turn]] = row
+        places[turn] += 1
+    for model in range(len(risks) if len(turns) else 0):
         if not np.isnan(risks[model, by_risk[model, -1]]):
-            scores[model] = _concordance(y, risks[model], event, by_time, by_risk[model])
+            scores[model] = _concordance(turns, risks[model], by_time, by_risk[model])
     return scores
 
 
 @inner
-def _concordance(y: Array, risk: Array, event: Array, by_time: Array, by_risk: Array) -> float:
-    """From the longest time down, each event counts the rows so far by their places in the order of risk."""
-    n = len(y)
+def _concordance(turns: Array, risk: Array, by_time: Array, by_risk: Array) -> float:
+    """Each event counts the rows of earlier turns by their places in the order of risk."""
+    n = len(turns)
     place, lowest, beyond = np.empty(n, np.int64), np.empty(n, np.int64), np.empty(n, np.int64)
     low, high = 0, n
     for at in range(n):
@@ -58,22 +75,14 @@ def _concordance(y: Array, risk: Array, event: Array, by_time: Array, by_risk: A
     # A bit for each place, and a Fenwick tree of the words' counts.
     words, tree = np.zeros(n // 64 + 1, np.uint64), np.zeros(n // 64 + 2, np.int64)
     halves = pairs = seen = 0
-    stop = n
-    while stop:
-        first = stop - 1
-        while first and y[by_time[first - 1]] == y[by_time[first]]:
-            first -= 1
-        for at in range(first, stop):
-            if not event[by_time[at]]:
-                seen += _add(words, tree, place[by_time[at]])
-        for at in range(first, stop):
-            if event[by_time[at]]:
-                halves += _below(words, tree, lowest[by_time[at]]) + _below(words, tree, beyond[by_time[at]])
-                pairs += seen
-        for at in range(first, stop):
-            if event[by_time[at]]:
-                seen += _add(words, tree, place[by_time[at]])
-        stop = first
+    for at in range(n):
+        row = by_time[at]
+        if turns[row] & 1:
+            halves += _below(words, tree, lowest[row]) + _below(words, tree, beyond[row])
+            pairs += seen
+        if at + 1 < n and turns[by_time[at + 1]] != turns[row]:
+            while seen <= at:
+                seen += _add(words, tree, place[by_time[seen]])
     return halves / (2 * pairs) if pairs else np.nan
 
 

@@ -26,6 +26,8 @@ class _ElasticNetSolver(PenalisedSolver):
         return 2 * p < n
 
     def solve(self, training: Moments, cross: Array, penalties: Array) -> Array:
+        from scipy.linalg.blas import dsyrk
+
         table, ratio = _short_table(training), self.penalty.l1_ratio
         # In this unit of the response, the core's tolerance is a relative one.
         unit = np.sqrt(training.squares[-1] / len(table)) or 1.0
@@ -36,7 +38,7 @@ class _ElasticNetSolver(PenalisedSolver):
         path = np.append(largest, penalties)[None] * (lasso + ridge)
         given = path, lasso / (lasso + ridge), np.zeros(scales.shape), stride_for(columns, ratio), TOLERANCE
         work = (
-            work_for(1, columns, columns @ columns.T)
+            work_for(1, columns, dsyrk(1.0, columns.T, trans=1).T)
             if len(columns) < 4 * len(table)
             else work_for(1, columns)
         )

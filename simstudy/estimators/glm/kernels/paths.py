@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simstudy.estimators.glm.kernels.families import slopes
-from simstudy.estimators.glm.kernels.newton import CONVERGED, STALE, UNSURE
+from simstudy.estimators.glm.kernels.newton import CONVERGED, UNSURE
 from simstudy.estimators.glm.kernels.quadratic import (
     Free,
     factored,
@@ -30,13 +30,15 @@ AMBIGUOUS = 5.0
 _ENTRY = 1 + 1e-10
 #: A Newton step that changes the log of the curvature by no more than this always lowers the loss.
 _SAFE = 1.2
+#: A Hessian serves until the log of some row's curvature may have changed this much. Most change far less.
+_STALE = 0.5
 #: With a ridge and more free coefficients than this, conjugate gradients are tried in place of a factor.
 _FACTORED = 128
 _UNKNOWN = np.empty((0, 0))
 
 
 class Work(NamedTuple):
-    """Scratch arrays, like the scores or the coefficients; and the Hessian, if it is known and constant."""
+    """Scratch arrays, like the scores or the coefficients; and any constant Hessian's lower triangle."""
 
     gram: Array
     score: Array
@@ -138,7 +140,7 @@ def _minimise(
     tolerance: float,
     work: Work,
 ) -> float:
-    """From `coef`, and a guess at the gradient in `work`. Both end at the solution, as does `work.score`."""
+    """From `coef`, and a guess at the gradient in `work`. They and `work.score` end at the solution."""
     gram, score, residual, change, unit, rows, gradient, _, vectors = work
     values, slope, step, sizes = vectors[0], vectors[1], vectors[2], vectors[3]
     patient = not ridge
@@ -186,12 +188,14 @@ def _minimise(
             for k in range(len(score)):
                 for i in range(score.shape[1]):
                     score[k, i] += length * change[k, i]
-            slopes(family, counts, score, residual)
             # A first step errs as the curvature changes; a later one leaves the share that the last did.
             left = 1.0 if not len(root) else 4 * move / before if before else reach + 1e-11 / least
             finished = move * min(left, 1.0) <= tolerance
+            if finished and not lasso:  # then every coefficient was free
+                return CONVERGED if ridge or least > 1e-8 else AMBIGUOUS
+            slopes(family, counts, score, residual)
             drift, before = drift + length * reach, move
-            if finished or drift > STALE or length < 1:
+            if finished or drift > _STALE or length < 1:
                 break
         for k in range(len(score)):
             np.dot(columns, residual[k], gradient[k])

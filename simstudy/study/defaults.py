@@ -37,6 +37,8 @@ def estimators(data: Data) -> dict[str, Any]:
         } | ({"cox": models.Cox()} if 2 * p < event.sum() else {})
     # As in R's forests: deep trees for classes; for numbers, a third of the inputs and larger leaves.
     settings: dict[str, Any] = {} if classes else {"max_features": 1 / 3, "min_samples_leaf": 3}
+    # A constant input would take the place of another among those drawn for a cut.
+    settings["columns"] = None if p == X.shape[1] else np.flatnonzero(Z.any(axis=0)).tolist()
     forest = {"forest": models.Forest(**settings, max_samples=_MOST_DRAWS if n > _MOST_DRAWS else None)}
     if classes > 2:
         neighbours = models.KNN([k for k in (45, 15, 5, 1) if k == 1 or k <= n / 4], True)

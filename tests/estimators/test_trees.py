@@ -89,7 +89,12 @@ def test_fast_paths_equal_refitting(kind, classes):
     rng = np.random.default_rng(0)
     X, y = design(kind, rng, classes or 3)
     data = data_of(X, y if classes else y + rng.standard_normal(len(y)), classes=classes)
-    for estimator in (Tree([None, 1, 3]), Tree(4, [1, 0.2]), Forest(7), Forest(5, [1, 0.5], 2, 4, 0.7)):
+    for estimator in (
+        Tree([None, 1, 3]),
+        Tree(4, [1, 0.2]),
+        Forest(7, columns=[4, 1]),
+        Forest(5, [1, 0.5], 2, 4, 0.7),
+    ):
         for name, pairs in split_kinds(rng, len(y)).items():
             splits = SplitBatch.of(len(y), pairs[:5])
             fast, plain = estimator.solver(data, Context()), Solver(estimator, data, Context())

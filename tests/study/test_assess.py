@@ -110,14 +110,9 @@ def test_missing_inputs_are_imputed_within_each_training_set(caplog):
 @pytest.mark.parametrize("response", [y, y > 1, pd.qcut(y, 3)], ids=["numbers", "two classes", "three"])
 def test_units_and_constant_columns_change_nothing(response):
     X = np.column_stack([frame["size"], np.random.default_rng(1).standard_normal((60, 2))])
-    changed = X * [1e-3, 1e4, 1] + [5, 0, 0]
-    first, second, wider = (
-        ss.assess(each, response)[["estimate", "pick_estimate"]]
-        for each in (X, changed, np.column_stack([changed, np.full((60, 4), 0.1)]))
-    )
+    changed = np.column_stack([np.full((60, 4), 0.1), X * [1e-3, 1e4, 1] + [5, 0, 0]])
+    first, second = (ss.assess(each, response)[["estimate", "pick_estimate"]] for each in (X, changed))
     xr.testing.assert_allclose(first, second, rtol=1e-6)
-    # A forest draws among all the inputs.
-    xr.testing.assert_allclose(*(x["estimate"].drop_sel(model="forest") for x in (first, wider)), rtol=1e-6)
 
 
 def test_the_headline_of_coin_flips_is_a_half():

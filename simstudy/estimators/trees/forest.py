@@ -33,6 +33,7 @@ class Forest(Grown):
         max_depth: The most cuts above a leaf, or None for no limit.
         max_samples: The draws in a resample: a number, a share of the rows as a float, or None for all.
         random_state: A number that gives other trees. In a study, each replicate has its own in any case.
+        columns: The inputs to use, numbered from 0. None is all of them.
         response: "classes" makes it a classifier and "numeric" a regressor, as scikit-learn needs to know.
             None follows the data.
 
@@ -49,6 +50,7 @@ class Forest(Grown):
     max_depth: int | list[int | None] | None = None
     max_samples: float | None = None
     random_state: int = 0
+    columns: list[int] | None = None
     response: Declared = None
 
     flexibility = MappingProxyType(

@@ -47,6 +47,7 @@ class Grown(Standalone):
 
     max_depth: Any
     min_samples_leaf: Any
+    columns: list[int] | None
 
     responses, offers = frozenset({"numeric", "classes"}), frozenset({"probability"})
 
@@ -56,6 +57,7 @@ class Grown(Standalone):
 
         self.max_depth = checks.path("max_depth", self.max_depth, depth)
         self.min_samples_leaf = checks.path("min_samples_leaf", self.min_samples_leaf, count_or_share)
+        self.columns = checks.columns("columns", self.columns)
         listed = [name for name in self.flexibility if isinstance(getattr(self, name), list)]
         if len(listed) > 1:
             rule = f"cannot be a path beside {listed[0]}; sweep one of the two by a grid"
@@ -92,7 +94,9 @@ class _GroveSolver(Solver):
 
     def __init__(self, estimator: Grown, data: Data, context: Context) -> None:
         super().__init__(estimator, data, context)
-        self.columns = np.array(data.X.T, order="C")
+        self.used = slice(None) if estimator.columns is None else estimator.columns
+        X = data.X if estimator.columns is None else data.select(estimator.columns).X
+        self.columns = np.array(X.T, order="C")
         self.targets = np.array(data.response.targets(data.y))
         given = np.array([each or _NO_LIMIT for each in checks.listed(estimator.max_depth)])
         self.depths, self.as_given = np.sort(given), np.argsort(np.argsort(given))
@@ -136,7 +140,7 @@ class GroveFit(Fit):
     gaussian = False
 
     def __init__(self, solver: _GroveSolver, training: Ranked, keys: Array, growths: list[Rules]) -> None:
-        self._keys, self._draws = keys, growths[0].draws
+        self._keys, self._draws, self._used = keys, growths[0].draws, solver.used
         self._depths, self._as_given, self._targets = solver.depths, solver.as_given, len(training.targets)
         self._lots = [self._grown(training, rules) for rules in growths]
 
@@ -161,7 +165,7 @@ class GroveFit(Fit):
         return weights
 
     def _sums(self, X: Array, out_of_bag: bool) -> Array:
-        columns, walk = np.array(X.T, dtype=float, order="C"), walk_for(len(X), 0, 0, 0)
+        columns, walk = np.array(X.T[self._used], dtype=float, order="C"), walk_for(len(X), 0, 0, 0)
         sums = np.zeros((len(self._lots), len(self._depths), len(X), self._targets))
         for lots, own in zip(self._lots, sums, strict=True):
             for keys, roots, trees in lots:

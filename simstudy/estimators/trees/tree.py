@@ -22,6 +22,7 @@ class Tree(Grown):
         max_depth: The most cuts above a leaf, or None for no limit.
         min_samples_leaf: The fewest rows in a leaf, or as a float their least share. Either setting may be a
             list, which is a path with one model for each value.
+        columns: The inputs to use, numbered from 0. None is all of them.
         response: "classes" makes it a classifier and "numeric" a regressor, as scikit-learn needs to know.
             None follows the data.
 
@@ -32,6 +33,7 @@ class Tree(Grown):
 
     max_depth: int | list[int | None] | None = None
     min_samples_leaf: float | list[float] = 1
+    columns: list[int] | None = None
     response: Declared = None
 
     flexibility = MappingProxyType({"max_depth": "rises", "min_samples_leaf": "falls"})

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache
 
 import numpy as np
 
@@ -67,7 +67,11 @@ class Survival(DGP):
         X, score = inputs.gaussian_rows(rng, n, self.coefficients, self.rho, 0.0)
         life, end = rng.standard_exponential((2, n))
         life = (life * np.exp(-score)) ** (1 / self.shape)
-        end = end / self.censoring_rate if self.censoring else np.full(n, np.inf)
+        end = (
+            end / _censoring_rate(self.censoring, self._sd, self.shape)
+            if self.censoring
+            else np.full(n, np.inf)
+        )
         return Data.of(X, np.minimum(life, end), self.response, event=life <= end)
 
     def conditional(self, data: Data) -> Law:
@@ -79,20 +83,6 @@ class Survival(DGP):
     def true_support(self) -> Array:
         return np.asarray(self.coefficients != 0)
 
-    @cached_property
-    def censoring_rate(self) -> float:
-        """That of the exponential censoring times. Both integrals are by the trapezoidal rule."""
-        from scipy.optimize import brentq
-
-        log_times = (_LOGS - self._sd * _SCORES[::4, None]) / self.shape
-        mass = np.exp(_LOGS - np.exp(_LOGS) - _SCORES[::4, None] ** 2 / 2)
-
-        def excess(log_rate: float) -> float:
-            censored = -np.expm1(-np.exp(np.minimum(log_rate + log_times, 50)))
-            return float(np.average(censored, weights=mass)) - self.censoring
-
-        return float(np.exp(brentq(excess, -600, 600))) if self.censoring else 0.0
-
     def _median(self) -> float:
         from scipy.optimize import brentq
 
@@ -101,6 +91,21 @@ class Survival(DGP):
             return float(np.average(alive, weights=np.exp(-(_SCORES**2) / 2))) - 0.5
 
         return float(np.exp(brentq(excess, -5, 5) / self.shape))
+
+
+@cache
+def _censoring_rate(share: float, sd: float, shape: float) -> float:
+    """That of exponential censoring times, for a log hazard of this SD. The integrals are by trapezoids."""
+    from scipy.optimize import brentq
+
+    log_times = (_LOGS - sd * _SCORES[::4, None]) / shape
+    mass = np.exp(_LOGS - np.exp(_LOGS) - _SCORES[::4, None] ** 2 / 2)
+
+    def excess(log_rate: float) -> float:
+        censored = -np.expm1(-np.exp(np.minimum(log_rate + log_times, 50)))
+        return float(np.average(censored, weights=mass)) - share
+
+    return float(np.exp(brentq(excess, -600, 600)))
 
 
 @dataclass

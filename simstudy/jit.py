@@ -44,6 +44,12 @@ def inner(function: F) -> F:
     return cast(F, register_jitable(**_OPTIONS)(function))
 
 
+def cpu_features() -> str:
+    """Those that kernels are compiled for."""
+    chosen = numba.config.CPU_FEATURES
+    return str(llvm.get_host_cpu_features().flatten() if chosen is None else chosen)
+
+
 def _compile(compile_and_save: Callable[[Any], Any], signature: Any) -> Any:
     try:
         return compile_and_save(signature)
@@ -64,7 +70,7 @@ def _cache_suffix(file: str) -> str:
 
 @functools.cache
 def _shared_checksum() -> int:
-    chosen = numba.config.CPU_NAME, numba.config.CPU_FEATURES, numba.config.ENABLE_AVX
-    target = numba.__version__, llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten(), *chosen
+    name = numba.config.CPU_NAME or llvm.get_host_cpu_name()
+    target = numba.__version__, name, cpu_features(), numba.config.ENABLE_AVX
     sources = sorted(Path(__file__).parent.glob("**/kernels/*.py"))
     return zlib.crc32(repr(target).encode() + b"".join(path.read_bytes() for path in sources))

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from simstudy.kernels.products import product
+from simstudy.kernels.products import row_products
 
 SCRIPT = """
 import simstudy as ss
@@ -45,7 +45,7 @@ def quadrupled(folder, setup="", **variables):
 
 
 def test_a_kernel_keeps_its_name():
-    assert product.__qualname__ == product.py_func.__qualname__ == "product"
+    assert row_products.__qualname__ == row_products.py_func.__qualname__ == "row_products"
 
 
 def test_two_types_of_cpu_share_no_cache_file(tmp_path):

@@ -59,7 +59,12 @@ class SplitBatch:
 
     @property
     def sizes(self) -> Array:
-        return np.diff(self.starts)
+        return np.asarray(self.starts[1:] - self.starts[:-1])
+
+    @property
+    def owners(self) -> Array:
+        """The split to which each tested row belongs."""
+        return np.repeat(np.arange(len(self)), self.sizes)
 
     @property
     def given_counts(self) -> Array:
@@ -79,7 +84,7 @@ class SplitBatch:
         if self.counts is not None:
             return self.counts
         counts = np.ones((len(self), self.n), dtype=np.int64)
-        counts[np.repeat(np.arange(len(self)), self.sizes), self.test] = 0
+        counts[self.owners, self.test] = 0
         return counts
 
     def apart(self, together: Array) -> "SplitBatch":

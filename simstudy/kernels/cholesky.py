@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from simstudy.jit import kernel
+from simstudy.jit import inner, kernel
 from simstudy.kernels.lanes import if_less, load, spread, sqrt, store
 
 Array = NDArray[Any]
@@ -37,7 +37,7 @@ def factor(A: Array) -> float:
     return float(smallest)
 
 
-@kernel
+@inner
 def solve(L: Array, b: Array) -> None:
     """Overwrite b with the solution of L L' x = b."""
     for i in range(len(b)):
@@ -65,7 +65,7 @@ def invert(L: Array) -> Array:
     return inverse
 
 
-@kernel
+@inner
 def factor_lanes(A: Array, smallest: Array) -> None:
     """`factor` in every lane, with the diagonal stored inverted and the pivots put in `smallest[0]`."""
     least, last = spread(np.inf), len(A) - 1
@@ -89,7 +89,7 @@ def factor_lanes(A: Array, smallest: Array) -> None:
     store(smallest, (0,), least)
 
 
-@kernel
+@inner
 def solve_lanes(L: Array, b: Array) -> None:
     """`solve` in every lane, from the factors of `factor_lanes`."""
     for i in range(len(b)):

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from simstudy.jit import kernel
+from simstudy.jit import inner, kernel
 from simstudy.kernels.lanes import LANES, absolute, floor, if_less, load, power_of_two, spread, store
 
 Array = NDArray[Any]
@@ -16,7 +16,7 @@ _LOG_2 = float(np.log(2))
 _SERIES = tuple(float(term) for term in 1 / np.cumprod([1.0, *range(1, 12)])[::-1])
 
 
-@kernel
+@inner
 def to_lanes(table: Array, chosen: Array, out: Array) -> None:
     """Put the `chosen` rows of `table`, or its only row, one into each lane of `out`."""
     if len(table) == 1:
@@ -28,12 +28,12 @@ def to_lanes(table: Array, chosen: Array, out: Array) -> None:
             out[i, lane] = table[np.uint64(chosen[lane]), i]
 
 
-@kernel
+@inner
 def larger(a: Any, b: Any) -> Any:
     return if_less(a, b, b, a)
 
 
-@kernel
+@inner
 def exponential(x: Any) -> Any:
     """Of x, which is first brought within 300 of zero."""
     x = if_less(x, -_REACH, -_REACH, if_less(_REACH, x, _REACH, x))
@@ -45,7 +45,7 @@ def exponential(x: Any) -> Any:
     return series * power_of_two(power)
 
 
-@kernel
+@inner
 def sigmoids(score: Any) -> tuple[Any, Any]:
     """The probabilities of class 0 and of class 1, each accurate even where it is tiny."""
     odds = exponential(0.0 - absolute(score))
@@ -53,7 +53,7 @@ def sigmoids(score: Any) -> tuple[Any, Any]:
     return if_less(score, 0.0, likely, odds * likely), if_less(score, 0.0, odds * likely, likely)
 
 
-@kernel
+@inner
 def derivatives(score: Array, ones: Array, zeros: Array, residual: Array, curvature: Array) -> None:
     """The log likelihood's slope and minus its curvature in each score, given each row's count by class."""
     for i in range(len(score)):
@@ -63,7 +63,7 @@ def derivatives(score: Array, ones: Array, zeros: Array, residual: Array, curvat
         store(curvature, (i,), (one + zero) * p0 * p1)
 
 
-@kernel
+@inner
 def multiply(A: Array, x: Array, out: Array) -> None:
     """out = A x. Four rows share each load; at the edge the last row stands in for missing ones."""
     last = len(A) - 1

@@ -12,7 +12,10 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, models, overload, register_model
 
-LANES = 16
+from simstudy.jit import cpu_features
+
+#: Two vector registers. Kernels keep up to seven such numbers at hand, and more would spill into memory.
+LANES = 16 if "+avx512f" in cpu_features() else 8
 
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 _INTEGERS = ir.VectorType(ir.IntType(64), LANES)

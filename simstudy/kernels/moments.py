@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from simstudy.jit import kernel
+from simstudy.jit import inner, kernel
 
 Array = NDArray[Any]
 
@@ -62,7 +62,7 @@ def gram_row(gram: Array, block: Array, weights: Array, column: int, out: Array)
         out[j] += gram[column, j]
 
 
-@kernel
+@inner
 def enlarged(A: Array, rows: int, columns: int) -> Array:
     """A copy with room to grow."""
     larger = np.empty((rows, columns))

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from simstudy.jit import kernel
+from simstudy.jit import inner, kernel
 from simstudy.kernels.lanes import LANES, load_run, spread, store_run
 
 Array = NDArray[Any]
 
 
-@kernel
+@inner
 def product(A: Array, B: Array, lower: bool) -> Array:
     """A @ B, for a C-contiguous B. With `lower`, what lies above the diagonal is undefined."""
     rows, (depth, width) = len(A), B.shape

@@ -28,14 +28,6 @@ def distinct_rows(X: Array) -> tuple[Array, Array]:
 
 
 @kernel
-def dot(a: Array, b: Array) -> float:
-    total = 0.0
-    for i in range(len(a)):
-        total += a[i] * b[i]
-    return total
-
-
-@kernel
 def row_scores(X: Array, center: Array, level: Array, coef: Array) -> Array:
     """Linear scores, models by rows. Unlike BLAS, it rounds identical rows identically."""
     scores = np.empty((len(coef), len(X)))

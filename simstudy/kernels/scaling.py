@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from simstudy.jit import kernel
+from simstudy.jit import inner, kernel
 from simstudy.kernels.orthogonal import EPSILON
 
 Array = NDArray[Any]
@@ -73,7 +73,7 @@ def scalings(X: Array, weights: Array) -> tuple[Array, Array]:
     return means, factors
 
 
-@kernel
+@inner
 def scaled_squares(columns: Array, row: int, factor: Array, out: Array) -> None:
     """The squared distances from one row to all, under one set's factors. `columns` is inputs by rows."""
     for i in range(len(out)):

@@ -15,7 +15,7 @@ from simstudy.losses import ZeroOne
 from simstudy.methods.kfold import Folding
 from simstudy.methods.shared.intervals import MeanInterval
 from simstudy.methods.shared.picking import FoldScores
-from simstudy.methods.shared.units import Units, pairs_of_folds
+from simstudy.methods.shared.units import Units, pairs_of_folds, times_drawn
 
 Correction = Literal["bootstrap", "folds", "nested"]
 
@@ -80,9 +80,7 @@ def _by_bootstrap(table: FoldScores, units: Units, rng: np.random.Generator) -> 
     problem, (totals, sizes) = table.problem, _resampled_units(table, units, rng)
     count, at_once, scores = sizes.shape[1], chunk_size(len(sizes) + sizes.shape[1]), []
     for done in range(0, _RESAMPLES, at_once):
-        resamples = np.arange(min(at_once, _RESAMPLES - done))
-        drawn = rng.integers(count, size=(len(resamples), count)) + count * resamples[:, None]
-        counts = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape).astype(float)
+        counts = times_drawn(rng.integers(count, size=(min(at_once, _RESAMPLES - done), count))).astype(float)
         with np.errstate(invalid="ignore"):
             picks, left = problem.best(totals @ counts.T / (sizes @ counts.T)), counts == 0
             scores.append((totals[picks] * left).sum(axis=1) / (sizes[picks] * left).sum(axis=1))

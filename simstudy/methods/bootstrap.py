@@ -17,10 +17,10 @@ from simstudy.losses import Absolute, Squared, ZeroOne
 from simstudy.losses.survival import IntegratedBrier
 from simstudy.methods.shared.intervals import MeanInterval
 from simstudy.methods.shared.pooling import RowMeans, over_splits
-from simstudy.methods.shared.units import Resampling, Units
+from simstudy.methods.shared.units import Resampling, Units, times_drawn
 
-#: Gives the same resamples at each call, so that none need be kept.
-Batches = Callable[[], Iterator[SplitBatch]]
+#: Gives the training counts of some resamples at a time; the same at each call, so that none need be kept.
+Resamples = Callable[[], Iterator[Array]]
 BootstrapKind = Literal["naive", "optimism", "loo", ".632", ".632+"]
 
 
@@ -86,16 +86,18 @@ class Bootstrap(Resampling):
         if self.kind == ".632+" and not problem.pointwise:
             raise NotApplicable(f".632+ needs pointwise losses, and {problem.loss.name} has none")
         units = Units.of(problem.data, self.unit)
-        batches = partial(self._batches, problem.n, units, rng, rng.bit_generator.state)
+        resamples = partial(self._resamples, problem.n, units, rng, rng.bit_generator.state)
+        # Every fit is tested on all rows, whatever the kind, so that the kinds can share their fits.
+        batches = map(SplitBatch.testing_all, resamples())
         if self.kind == "naive":
-            return over_splits(problem, np.hstack([problem.scores(batch) for batch in batches()]))
+            return over_splits(problem, np.hstack([problem.scores(batch) for batch in batches]))
         if self.kind == "optimism":
             scores = [
-                problem.weighted_scores(each, [np.ones_like(each.test), _counts(each)]) for each in batches()
+                problem.weighted_scores(each, [np.ones_like(each.test), _counts(each)]) for each in batches
             ]
             on_all, on_own = np.concatenate(scores, axis=2)
             return over_splits(problem, problem.apparent()[:, None] + on_all - on_own)
-        values = self._out_of_bag(problem, batches, units)
+        values = self._out_of_bag(problem, resamples, units)
         estimate, se, df = (err1 := values["estimate"]), values.pop("se", None), values.pop("df", None)
         if self.kind != "loo":
             estimate = 0.368 * (apparent := problem.apparent()) + 0.632 * err1
@@ -112,43 +114,38 @@ class Bootstrap(Resampling):
             df = None if units.codes is None else units.count - 1
         return MeanInterval(units.codes).around(problem, np.arange(problem.n), estimate, se, df)
 
-    def _batches(self, n: int, units: Units, rng: np.random.Generator, state: Any) -> Iterator[SplitBatch]:
-        """Every fit is tested on all rows, whatever the kind, so that the kinds can share their fits."""
+    def _resamples(self, n: int, units: Units, rng: np.random.Generator, state: Any) -> Iterator[Array]:
         given, rng.bit_generator.state = not isinstance(self.resamples, int), state
         total, width = self.resamples.shape if given else (self.resamples, units.count)
         at_once = chunk_size(8 * n)
         for done in range(0, total, at_once):
             count = min(at_once, total - done)
             drawn = self.resamples[done : done + count] if given else rng.integers(width, size=(count, width))
-            cells = drawn.astype(np.int64) + width * np.arange(count)[:, None]
-            counts = np.bincount(cells.ravel(), minlength=count * width).reshape(count, width)
-            yield SplitBatch.testing_all(
-                counts if given or units.codes is None else counts.take(units.codes, axis=1)
-            )
+            counts = times_drawn(np.ascontiguousarray(drawn, np.int64))
+            yield counts if given or units.codes is None else counts.take(units.codes, axis=1)
 
-    def _out_of_bag(self, problem: Problem, batches: Batches, units: Units) -> Values:
+    def _out_of_bag(self, problem: Problem, resamples: Resamples, units: Units) -> Values:
         if not problem.pointwise and self.aggregate == "pooled":
-            score = problem.pooled_score([_omitted(batch) for batch in batches()])
+            score = problem.pooled_score(list(map(_omitting, resamples())))
             return over_splits(problem, score[:, None])
         if not problem.pointwise or self.aggregate == "per_split":
-            scores = np.hstack(
-                [problem.weighted_scores(batch, [_counts(batch) == 0])[0] for batch in batches()]
-            )
+            batches = map(SplitBatch.testing_all, resamples())
+            scores = np.hstack([problem.weighted_scores(each, [_counts(each) == 0])[0] for each in batches])
             return over_splits(problem, scores)
-        return _err1(problem, batches, units)
+        return _err1(problem, resamples, units)
 
 
-def _err1(problem: Problem, batches: Batches, units: Units) -> Values:
+def _err1(problem: Problem, resamples: Resamples, units: Units) -> Values:
     """Err1, and its standard error from its derivative by each unit's weight in the resampling.
 
     A derivative has two terms: the unit's own losses, and what drawing it does to the losses of others.
     The second is a covariance over resamples, whose Monte Carlo variance is taken off.
     """
     by_row, totals = RowMeans(problem.n), []
-    for batch in batches():
-        losses, omitted = problem.losses(batch), (batch.training_counts() == 0).astype(float)
-        by_row.add(batch.test, losses, omitted.ravel())
-        totals.append(np.einsum("mbi,bi->mb", losses.reshape(-1, *omitted.shape), omitted))
+    for batch in filter(len, map(_omitting, resamples())):
+        losses = problem.each(partial(_omitted_losses, batch))
+        by_row.add(batch.test, losses)
+        totals.append(np.add.reduceat(losses, batch.starts[:-1], axis=1))
     tested = by_row.counts > 0
     if not tested.any():
         raise NotApplicable("no resample omits any row")
@@ -156,8 +153,7 @@ def _err1(problem: Problem, batches: Batches, units: Units) -> Values:
     err1 = errors.sum(axis=1) / tested.sum()
     own = units.sums((errors - err1[:, None]) * tested) / tested.sum()
     others, noise = np.zeros_like(own), np.zeros(len(own))
-    for batch, total in zip(batches(), totals, strict=True):
-        counts = batch.training_counts()
+    for counts, total in zip(filter(len, map(_with_omissions, resamples())), totals, strict=True):
         excess = (total - errors @ (counts == 0).T.astype(float)) / by_row.counts.sum()
         drawn = units.sums(counts) / units.sums(np.ones((1, problem.n))) - 1
         others += excess @ drawn
@@ -199,10 +195,23 @@ def _counts(batch: SplitBatch) -> Array:
     return batch.training_counts().ravel()
 
 
-def _omitted(batch: SplitBatch) -> SplitBatch:
-    """The same fits, tested only on the rows that they omit."""
-    counts = batch.training_counts()
-    counts = counts[(counts == 0).any(axis=1)]
-    return SplitBatch(
-        batch.n, np.nonzero(counts == 0)[1].copy(), np.r_[0, (counts == 0).sum(axis=1).cumsum()], counts
-    )
+def _with_omissions(counts: Array) -> Array:
+    omits = counts.min(axis=1) == 0
+    return counts if omits.all() else np.asarray(counts[omits])
+
+
+def _omitting(counts: Array) -> SplitBatch:
+    """The resamples that omit any rows, each tested on those."""
+    counts = _with_omissions(counts)
+    n, places = counts.shape[1], np.flatnonzero(counts == 0)
+    firsts = n * np.arange(len(counts) + 1)
+    starts = places.searchsorted(firsts)
+    return SplitBatch(n, places - np.repeat(firsts[:-1], np.diff(starts)), starts, counts)
+
+
+def _omitted_losses(batch: SplitBatch, problem: Problem) -> Array:
+    """A linear smoother's cost is in its predictions. Other fits are worth sharing with the other kinds."""
+    if problem.estimator.linear_smoother:
+        return problem.losses(batch)
+    losses = problem.losses(SplitBatch.testing_all(batch.training_counts()))
+    return losses.take(batch.owners * batch.n + batch.test, axis=1)

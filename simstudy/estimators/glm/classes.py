@@ -17,15 +17,10 @@ def log_odds(share: float) -> float:
     return float(np.log(share / (1 - share))) if 0 < share < 1 else CERTAIN * (2 * share - 1)
 
 
-def owners(splits: SplitBatch) -> Array:
-    """The split to which each tested row belongs."""
-    return np.repeat(np.arange(len(splits)), splits.sizes)
-
-
 def class_sizes(labels: Array, classes: int, splits: SplitBatch) -> Array:
     """Splits by classes: how many training rows each class has."""
     if splits.counts is None:
-        held = np.bincount(owners(splits) * classes + labels[splits.test], minlength=len(splits) * classes)
+        held = np.bincount(splits.owners * classes + labels[splits.test], minlength=len(splits) * classes)
         sizes = np.bincount(labels, minlength=classes) - held.reshape(-1, classes)
     else:
         sizes = np.column_stack([splits.counts @ (labels == label) for label in range(classes)])

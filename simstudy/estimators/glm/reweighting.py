@@ -9,7 +9,7 @@ from simstudy.core.data import Array
 from simstudy.core.estimator import Solver
 from simstudy.core.result import NONE, Incidents, Result
 from simstudy.core.splits import SplitBatch, chunk_size
-from simstudy.estimators.glm.classes import SEPARATED_FITS, owners
+from simstudy.estimators.glm.classes import SEPARATED_FITS
 from simstudy.estimators.glm.kernels.newton import CONVERGED, ONE_CLASS, SEPARATED
 from simstudy.kernels.rows import distinct_rows
 
@@ -41,7 +41,7 @@ class ReweightingSolver(Solver):
         pieces, incidents = [], NONE
         for chunk in splits.chunks(max(self.full.inputs.shape)):
             (scores, counted), unsure = self._reweighted(self.data.y, chunk.training_counts())
-            places = owners(chunk) * len(self.data) + self._first_copy[chunk.test]
+            places = chunk.owners * len(self.data) + self._first_copy[chunk.test]
             pieces.append(
                 self.full.means_of(scores.reshape(len(scores), -1, *scores.shape[3:]).take(places, 1))
             )

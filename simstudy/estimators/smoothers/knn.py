@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from simstudy.core.fit import Fit
 from simstudy.core.result import Incidents, Result, undefined
 from simstudy.core.splits import SplitBatch
 from simstudy.estimators.differences import curve_variance
-from simstudy.estimators.smoothers.kernels.knn import vote
+from simstudy.estimators.smoothers.kernels.knn import room_for, vote
 from simstudy.estimators.smoothers.kernels.nearest import Points, Ranking
 from simstudy.estimators.smoothers.kernels.standardised_knn import standardised_vote
 from simstudy.kernels.rows import distinct_rows
@@ -104,11 +104,11 @@ class NeighboursFit(Fit):
         return means[0] if len(means) == 1 else np.ascontiguousarray(np.moveaxis(means, 0, -1))
 
     def _vote(self, ranking: Ranking, query: Array, question: _Question, means: Array) -> None:
-        starts, held, counts, targets, _ = question
-        for y, out in zip(targets, means, strict=True):
-            vote(
-                *ranking, query, starts, held, counts, y, self.point, self.ks[self._models], self._models, out
-            )
+        vote(*ranking, query, *self._for_vote(question, means))
+
+    def _for_vote(self, question: _Question, means: Array) -> tuple[Any, ...]:
+        room = room_for(len(self.points.X), len(means), self._most)
+        return *question[:4], self.point, self.ks[self._models], self._models, means, room
 
 
 class _StandardisedFit(NeighboursFit):
@@ -136,13 +136,11 @@ class _StandardisedFit(NeighboursFit):
         return min(2 * super()._depth, len(self.points.X))
 
     def _vote(self, ranking: Ranking, query: Array, question: _Question, means: Array) -> None:
-        starts, held, counts, targets, factors = question
-        if factors is None:
+        if question.factors is None:
             super()._vote(ranking, query, question, means)
             return
-        sets = starts, held, counts, targets[:, 0], self.point
-        scales = self._unscaled, self._scaling.factor, factors
-        standardised_vote(ranking.order, query, *sets, self.ks[self._models], self._models, means, *scales)
+        scales = self._unscaled, self._scaling.factor, question.factors
+        standardised_vote(ranking.order, query, *self._for_vote(question, means), *scales)
 
 
 class _NeighboursSolver(Solver):

@@ -95,7 +95,7 @@ class _KernelSolver(Solver):
         fit = self.full
         tested, place = np.unique(splits.test, return_inverse=True)
         order = np.argsort(place, kind="stable")
-        place, split = place[order], np.repeat(np.arange(len(splits)), splits.sizes)[order]
+        place, split = place[order], splits.owners[order]
         batch = splits.test, splits.starts, splits.given_counts
         averages = np.empty((len(fit.rates), len(order), len(fit.targets)))
         for rows, distances in fit.distances(self.data.X[tested]):
@@ -123,7 +123,7 @@ class _StandardisedSolver(_KernelSolver):
         fit, columns, size = self.full, self.data.X.T.copy(), chunk_size(2 * splits.n)
         summed, pieces = np.vstack([np.ones(splits.n), fit.targets]).T, []
         for chunk in splits.chunks(max(columns.shape)):
-            counts, owners = chunk.training_counts(), np.repeat(np.arange(len(chunk)), chunk.sizes)
+            counts, owners = chunk.training_counts(), chunk.owners
             if not counts.any(axis=1).all():
                 raise NotApplicable("a split leaves no rows to train on")
             factors = training_factors(self.data.X, counts)

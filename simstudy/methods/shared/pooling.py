@@ -73,12 +73,10 @@ class RowMeans:
     def __init__(self, n: int) -> None:
         self.counts, self.totals = np.zeros(n), np.zeros((0, n))
 
-    def add(self, rows: Array, values: Array, weights: Array | None = None) -> None:
+    def add(self, rows: Array, values: Array) -> None:
         if not len(self.totals):
             self.totals = np.zeros((len(values), len(self.counts)))
-        _add_by_row(
-            self.totals, self.counts, rows, values, np.ones(len(rows)) if weights is None else weights
-        )
+        _add_by_row(self.totals, self.counts, rows, values)
 
     def means(self) -> Array:
         with np.errstate(invalid="ignore"):
@@ -114,9 +112,9 @@ class _Record:
 
 
 @kernel
-def _add_by_row(totals: Array, counts: Array, rows: Array, values: Array, weights: Array) -> None:
-    for i, row in enumerate(rows):
-        counts[row] += weights[i]
+def _add_by_row(totals: Array, counts: Array, rows: Array, values: Array) -> None:
+    for row in rows:
+        counts[row] += 1
     for model in range(len(values)):
-        for i, row in enumerate(rows):
-            totals[model, np.uint64(row)] += weights[i] * values[model, i]
+        for i in range(len(rows)):
+            totals[model, np.uint64(rows[i])] += values[model, i]

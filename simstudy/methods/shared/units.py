@@ -103,11 +103,11 @@ class Units:
         starts = fold_starts(self.count, k, repeats)
         if repeats == 1 and strata is None:
             rng.shuffle(test := self.numbers.copy())
+        elif strata is None:
+            test = rng.permuted(np.tile(self.numbers, (repeats, 1)), axis=1).ravel()
         else:
             orders = np.array([self.shuffled(rng, strata) for _ in range(repeats)])
-            if strata is not None:
-                orders = orders[:, np.argsort(np.arange(self.count) % k, kind="stable")]
-            test = orders.ravel()
+            test = orders[:, np.argsort(np.arange(self.count) % k, kind="stable")].ravel()
         # Large folds are much quicker to read in the order of memory.
         if self.count > 1000 * k:
             for fold in np.split(test, starts[1:-1]):
@@ -152,3 +152,13 @@ def join_blocks(values: Array, starts: Array, chosen: Array) -> tuple[Array, Arr
         for offset in range(np.uint64(edges[i + 1] - edges[i])):
             joined[target + offset] = values[source + offset]
     return joined, edges
+
+
+@kernel
+def times_drawn(drawn: Array) -> Array:
+    """For each row of draws with replacement, as many as there are units, how often it holds each."""
+    counts = np.zeros(drawn.shape, dtype=np.int64)
+    for resample in range(len(drawn)):
+        for i in range(drawn.shape[1]):
+            counts[resample, np.uint64(drawn[resample, i])] += 1
+    return counts

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from simstudy.jit import kernel
+from simstudy.jit import inner, kernel
 from simstudy.kernels.cholesky import factor, invert, solve
 
 Array = NDArray[Any]
@@ -73,7 +73,7 @@ def discriminate(
     return probabilities, broken
 
 
-@kernel
+@inner
 def _add_rows(Q: Array, labels: Array, rows: Array, counts: Array, scatter: Array, sums: Array) -> None:
     """Change the count of `rows` from 1 to `counts`, or to 0 if there are none."""
     for row in rows:
@@ -86,7 +86,7 @@ def _add_rows(Q: Array, labels: Array, rows: Array, counts: Array, scatter: Arra
                 scatter[j, k] += value * Q[i, k]
 
 
-@kernel
+@inner
 def _sum_of_squares(A: Array) -> float:
     total = 0.0
     for value in A.flat:
@@ -94,7 +94,7 @@ def _sum_of_squares(A: Array) -> float:
     return total
 
 
-@kernel
+@inner
 def _posteriors(Q: Array, rows: Array, level: Array, coef: Array, out: Array) -> None:
     for i in range(len(rows)):
         row, best, total = np.uint64(rows[i]), -np.inf, 0.0

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simstudy.estimators.glm.kernels.newton_step import conjugate_gradients, factor_hessian, step_length
-from simstudy.jit import kernel
+from simstudy.jit import inner, kernel
 from simstudy.kernels.cholesky import solve_lanes
 from simstudy.kernels.lane_tools import derivatives, larger, multiply, sigmoids, to_lanes
 from simstudy.kernels.lanes import LANES, absolute, any_less, if_less, load, spread, store
@@ -72,7 +72,7 @@ def fit_weightings(
     return coefs, probabilities, endings
 
 
-@kernel
+@inner
 def _iterate(
     Z: Array,
     columns: Array,
@@ -130,7 +130,7 @@ def _iterate(
     return if_less(ending, 1.0, UNSURE, ending)
 
 
-@kernel
+@inner
 def _inspect(ones: Array, zeros: Array, score: Array, change: Array) -> tuple[Any, Any, Any]:
     """The largest move of a training score, by how much any row's move exceeds the tolerance, and 1 where
     the scores or their changes separate the classes."""

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from simstudy.jit import kernel
+from simstudy.jit import inner
 from simstudy.kernels.cholesky import factor_lanes
 from simstudy.kernels.lane_tools import larger, multiply, sigmoids, weighted_gram
 from simstudy.kernels.lanes import LANES, any_less, if_less, load, spread, store
@@ -19,7 +19,7 @@ Array = NDArray[Any]
 SAFE_MOVE = 1.5
 
 
-@kernel
+@inner
 def factor_hessian(columns: Array, curvature: Array, penalty: Array, hessian: Array) -> Any:
     """Returns the condition: the largest ratio of a diagonal entry, plus the intercept's, to its pivot."""
     weighted_gram(columns, curvature, hessian)
@@ -38,7 +38,7 @@ def factor_hessian(columns: Array, curvature: Array, penalty: Array, hessian: Ar
     return condition
 
 
-@kernel
+@inner
 def conjugate_gradients(
     Z: Array, columns: Array, curvature: Array, penalty: Array, step: Array, accuracy: float
 ) -> Any:
@@ -85,7 +85,7 @@ def conjugate_gradients(
     return condition
 
 
-@kernel
+@inner
 def step_length(
     ones: Array,
     zeros: Array,

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from simstudy.jit import kernel
+from simstudy.jit import inner, kernel
 from simstudy.kernels.cholesky import factor, factor_lanes, solve, solve_lanes
 from simstudy.kernels.lanes import LANES, if_less, load, spread, store
 from simstudy.kernels.products import product, row_products
@@ -90,7 +90,7 @@ def downdate(
     return broken
 
 
-@kernel
+@inner
 def _row_systems(
     Q: Array,
     products: Array,
@@ -129,7 +129,7 @@ def _row_systems(
             b[i, lane] = residual[np.uint64(test[start + i])]
 
 
-@kernel
+@inner
 def _column_system(
     Q: Array, residual: Array, rows: Array, counts: Array, A: Array, b: Array, lane: int
 ) -> None:
@@ -154,7 +154,7 @@ def _column_system(
         b[i, at] = change[size, i]
 
 
-@kernel
+@inner
 def _gather(Q: Array, rows: Array) -> Array:
     block = np.empty((len(rows), Q.shape[1]))
     for i, row in enumerate(rows):
@@ -163,7 +163,7 @@ def _gather(Q: Array, rows: Array) -> Array:
     return block
 
 
-@kernel
+@inner
 def _identity(A: Array, b: Array) -> None:
     """For the lanes, and the parts of them, that no split fills."""
     for i in range(len(b)):
@@ -176,7 +176,7 @@ def _identity(A: Array, b: Array) -> None:
                 store(A, (i, j), 1.0 if i == j else 0.0)
 
 
-@kernel
+@inner
 def solve_all(A: Array, b: Array, w: Array) -> None:
     """Solve in place, and put in the last row of `w` an estimate of each system's smallest eigenvalue.
 

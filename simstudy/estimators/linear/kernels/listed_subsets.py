@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simstudy.estimators.linear.kernels.downdate import solve_all
-from simstudy.jit import kernel
+from simstudy.jit import inner, kernel
 from simstudy.kernels.lanes import LANES, load, store
 
 Array = NDArray[Any]
@@ -59,7 +59,7 @@ def subset_predictions(
     return out
 
 
-@kernel
+@inner
 def _update(
     gram: Array, columns: Array, weighted: Array, start: int, stop: int, sign: float, out: Array, lane: int
 ) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from simstudy.jit import kernel
+from simstudy.jit import inner, kernel
 
 Array = NDArray[Any]
 
@@ -46,7 +46,7 @@ def orthonormal_polynomials(x: Array, steps: Array, learn: bool) -> Array:
     return values
 
 
-@kernel
+@inner
 def _mean_product(a: Array, b: Array) -> float:
     total = 0.0
     for i in range(len(a)):

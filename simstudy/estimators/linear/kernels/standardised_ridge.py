@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from simstudy.jit import kernel
+from simstudy.jit import inner, kernel
 from simstudy.kernels.cholesky import factor, invert, solve
 from simstudy.kernels.moments import moments
 from simstudy.kernels.orthogonal import GRAM_LIMIT
@@ -69,7 +69,7 @@ def standardised_ridge(
     return out
 
 
-@kernel
+@inner
 def _by_inputs(gram: Array, block: Array, weights: Array, factors: Array, alphas: Array) -> Array:
     """Standardised coefficients (penalties by inputs), from the normal equations."""
     p = len(factors)
@@ -85,7 +85,7 @@ def _by_inputs(gram: Array, block: Array, weights: Array, factors: Array, alphas
     return _solutions(system, cross, alphas)
 
 
-@kernel
+@inner
 def _by_rows(block: Array, weights: Array, factors: Array, alphas: Array) -> Array:
     """The same from the products of the training rows, which are fewer than the inputs."""
     n, p = len(block) - 1, len(factors)
@@ -102,7 +102,7 @@ def _by_rows(block: Array, weights: Array, factors: Array, alphas: Array) -> Arr
     return np.asarray(np.dot(_solutions(system, y, alphas), Z))
 
 
-@kernel
+@inner
 def _solutions(system: Array, right: Array, alphas: Array) -> Array:
     """Of (system + alpha I) x = right, from the lower triangle; NaN where that is too ill-conditioned."""
     size, trace = len(right), np.trace(system)

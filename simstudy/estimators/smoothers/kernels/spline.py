@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from simstudy.jit import kernel
+from simstudy.jit import inner, kernel
 
 Array = NDArray[Any]
 Cost = tuple[float, float, float, float, float]
@@ -99,7 +99,7 @@ def evaluate(knots: Array, values: Array, slopes: Array, x: Array, above: Array)
     return out
 
 
-@kernel
+@inner
 def _pooled(knot: Array, counts: Array, y: Array, size: int) -> tuple[Array, Array]:
     weight, total = np.zeros(size), np.zeros(size)
     for row in range(len(y)):
@@ -108,7 +108,7 @@ def _pooled(knot: Array, counts: Array, y: Array, size: int) -> tuple[Array, Arr
     return weight, total
 
 
-@kernel
+@inner
 def _sweep(knots: Array, weight: Array, total: Array, alpha: float, sides: Array) -> None:
     """Set `sides[0, k]` to the cost of the rows left of knot k, and `sides[1, k]` to that on its right."""
     last, flexibility = len(knots) - 1, 1 / alpha
@@ -122,7 +122,7 @@ def _sweep(knots: Array, weight: Array, total: Array, alpha: float, sides: Array
             right = _moved(_observed(right, weight[j], total[j]), knots[j - 1] - knots[j], flexibility)
 
 
-@kernel
+@inner
 def _solve(sides: Array, k: int, weight: float, total: float) -> tuple[float, float, float]:
     """The value and slope at knot k, and the leverage of one row there. A lone knot has slope 0."""
     left = (sides[0, k, 0], sides[0, k, 1], sides[0, k, 2], sides[0, k, 3], sides[0, k, 4])
@@ -132,7 +132,7 @@ def _solve(sides: Array, k: int, weight: float, total: float) -> tuple[float, fl
     return m - u * z * inverse, z * inverse, 1 / a + u * u * inverse
 
 
-@kernel
+@inner
 def _moved(cost: Cost, step: float, flexibility: float) -> Cost:
     """The cost one `step` further on, minimised over the cubic between."""
     a, u, m, b, z = cost
@@ -142,12 +142,12 @@ def _moved(cost: Cost, step: float, flexibility: float) -> Cost:
     return a / (1 + a * slack), -step / 2 - lever * kept, m + lever * bend * kept * z, b * kept, z * kept
 
 
-@kernel
+@inner
 def _observed(cost: Cost, weight: float, total: float) -> Cost:
     return _added(cost, (weight, 0.0, total / weight, 0.0, 0.0)) if weight > 0 else cost
 
 
-@kernel
+@inner
 def _added(one: Cost, other: Cost) -> Cost:
     (a1, u1, m1, b1, z1), (a2, u2, m2, b2, z2) = one, other
     if a1 == 0 or a2 == 0:

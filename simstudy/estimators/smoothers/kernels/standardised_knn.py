@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from simstudy.estimators.smoothers.kernels.knn import Room, average, pool
 from simstudy.estimators.smoothers.kernels.nearest import TIED
-from simstudy.jit import kernel
+from simstudy.jit import inner, kernel
 from simstudy.kernels.scaling import scaled_squares
 
 Array = NDArray[Any]
@@ -31,42 +32,40 @@ def standardised_vote(
     ks: Array,
     models: Array,
     means: Array,
+    room: Room,
     X: Array,
     whole: Array,
     factors: Array,
 ) -> None:
-    """As `vote`, with `counts` and `factors` for each split, and targets first in `y` and `means`.
+    """As `vote`, with `counts` and `factors` for each split.
 
     `X` is points by inputs, in their own units. `order` ranks the points under the factors `whole`.
     """
     points, most, columns = len(X), ks[-1], np.ascontiguousarray(X.T)
     everyone, squares = np.arange(points), np.empty(points)
-    who, near = np.empty(points, np.int64), np.empty(points)
+    who, near, closes = np.empty(points, np.int64), np.empty(points), np.empty(points, np.bool_)
     for split in range(len(starts) - 1):
         factor, least = factors[split], np.inf
         for j in range(len(whole)):
             if whole[j]:
                 least = min(least, (factor[j] / whole[j]) ** 2)
-        weight, total = np.zeros(points), np.zeros((len(y), points))
-        for i in range(len(point)):
-            weight[point[i]] += counts[split, i]
-            for target in range(len(y)):
-                total[target, point[i]] += counts[split, i] * y[target, i]
+        pool(counts, y, split, point, room)
         for entry in range(starts[split], starts[split + 1]):
             if query[entry] < 0:
                 continue
             here, ranked = point[held[entry]], order[query[entry]]
             for other in ranked:
                 squares[other] = _square(X[here], X[other], factor)
-            found, reach = _nearest(ranked, squares, weight, most, who, near)
+            found, reach = _nearest(ranked, squares, room.weight, most, who, near)
             if len(ranked) < points and not reach < least * _square(X[here], X[ranked[-1]], whole):
                 scaled_squares(columns, here, factor, squares)
-                found, reach = _nearest(everyone, squares, weight, most, who, near)
-            for target in range(len(y)):
-                _average(who[:found], near, weight, total[target], ks, models, means[target, :, entry])
+                found, reach = _nearest(everyone, squares, room.weight, most, who, near)
+            for place in range(found):
+                closes[place] = place + 1 == found or near[place + 1] > near[place] * (1 + TIED)
+            average(who[:found], closes, ks, models, means, entry, room)
 
 
-@kernel
+@inner
 def _square(one: Array, other: Array, factor: Array) -> float:
     total = 0.0
     for j in range(len(factor)):
@@ -74,7 +73,7 @@ def _square(one: Array, other: Array, factor: Array) -> float:
     return total
 
 
-@kernel
+@inner
 def _nearest(
     candidates: Array, squares: Array, weight: Array, most: int, who: Array, near: Array
 ) -> tuple[int, float]:
@@ -94,20 +93,3 @@ def _nearest(
                 while near[found - 1] > reach:
                     found -= 1
     return found, reach
-
-
-@kernel
-def _average(
-    who: Array, near: Array, weight: Array, total: Array, ks: Array, models: Array, out: Array
-) -> None:
-    before = summed = size = value = 0.0
-    done = 0
-    for place in range(len(who)):
-        size, value = size + weight[who[place]], value + total[who[place]]
-        if place + 1 == len(who) or near[place + 1] > near[place] * (1 + TIED):
-            while done < len(ks) and ks[done] <= before + size:
-                out[models[done]] = (summed * size + (ks[done] - before) * value) / (size * ks[done])
-                done += 1
-            before, summed, size, value = before + size, summed + value, 0.0, 0.0
-    for missing in range(done, len(ks)):
-        out[models[missing]] = np.nan

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from simstudy.jit import kernel
+from simstudy.jit import inner, kernel
 from simstudy.kernels.lanes import LANES, load, spread, store
 from simstudy.kernels.scaling import scaled_squares
 
@@ -93,7 +93,7 @@ def weighted_means(
     return out
 
 
-@kernel
+@inner
 def _from_nearest(distance: Array, count: Array, rate: float, weights: Array) -> float:
     """Set the weights relative to the nearest training row, and return their sum."""
     nearest, total = np.inf, 0.0

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simstudy.estimators.sparse.kernels.givens import TIE, include, refactor, workspace
-from simstudy.jit import kernel
+from simstudy.jit import inner, kernel
 from simstudy.kernels.lanes import LANES, any_less, if_less, load, store
 
 Array = NDArray[Any]
@@ -79,7 +79,7 @@ def best_subsets(root: Array, floors: Array, total: Array, wanted: Array, nodes:
     return best, nodes
 
 
-@kernel
+@inner
 def _promising(
     T: Array, void: Array, band: Array, best: Array, bits: Array, kept: Array, depth: int, j: int
 ) -> bool:
@@ -102,7 +102,7 @@ def _promising(
     return False
 
 
-@kernel
+@inner
 def _record(squares: Array, total: Array, band: Array, best: Array, size: int, subset: int) -> None:
     for lane in range(LANES):
         if squares[0, lane] < band[0, size, lane]:
@@ -113,7 +113,7 @@ def _record(squares: Array, total: Array, band: Array, best: Array, size: int, s
             best[size, lane] = min(best[size, lane], subset)
 
 
-@kernel
+@inner
 def _drop(T: Array, floor: Array, x: Array, depth: int, j: int) -> None:
     """Write the factor without column j one level down."""
     for i in range(j + 1, len(x)):
@@ -122,7 +122,7 @@ def _drop(T: Array, floor: Array, x: Array, depth: int, j: int) -> None:
     include(T, depth, depth + 1, x, load(T, (depth, j, j)), j + 1, floor)
 
 
-@kernel
+@inner
 def _sort(T: Array, floor: Array, bits: Array, x: Array, depth: int, start: int) -> None:
     """Order the free columns by the harm of dropping each, summed over the lanes."""
     last = len(x) - 1

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from simstudy.jit import kernel
+from simstudy.jit import inner, kernel
 from simstudy.kernels.lanes import LANES, if_less, load, spread, store
 
 Array = NDArray[Any]
@@ -26,7 +26,7 @@ _ZERO: Any = np.int64(0)
 _ONE: Any = np.int64(1)
 
 
-@kernel
+@inner
 def include(T: Array, source: int, target: int, x: Array, weight: Any, first: int, floor: Array) -> None:
     """Write `T[target]`, from row `first` on, as `T[source]` with the row `x` added. Overwrites `x`."""
     last = len(x) - 1
@@ -47,7 +47,7 @@ def include(T: Array, source: int, target: int, x: Array, weight: Any, first: in
     store(T, (target, last, last), load(T, (source, last, last)) + weight * lead * lead)
 
 
-@kernel
+@inner
 def refactor(T: Array, source: int, target: int, x: Array, first: int, order: Array, floor: Array) -> None:
     """Factor the rows from `first` on again, with column `order[j]` in place j and the target's floors."""
     last = len(x) - 1
@@ -115,7 +115,7 @@ def subset_coefficients(root: Array, floors: Array, subsets: Array) -> Array:
     return coef
 
 
-@kernel
+@inner
 def workspace(root: Array, floors: Array, count: int) -> tuple[Array, Array]:
     """Room for `count` factors and their floors, the first being these."""
     width = len(root)

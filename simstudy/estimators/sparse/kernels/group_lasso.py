@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simstudy.estimators.sparse.kernels.lasso_path import ROUNDING
-from simstudy.jit import kernel
+from simstudy.jit import inner, kernel
 from simstudy.kernels.cholesky import factor, solve
 from simstudy.kernels.moments import enlarged, gram_row
 
@@ -65,7 +65,7 @@ def group_lasso_path(
     return coef
 
 
-@kernel
+@inner
 def _stationary(
     rows: Array,
     slots: Array,
@@ -96,7 +96,7 @@ def _stationary(
     return stationary
 
 
-@kernel
+@inner
 def _update(rows: Array, slots: Array, first: int, stop: int, bound: float, beta: Array, c: Array) -> None:
     """Minimise over one group: beta = eta v, where (I + eta G) v = b and |v| = bound.
 
@@ -132,7 +132,7 @@ def _update(rows: Array, slots: Array, first: int, stop: int, bound: float, beta
         beta[first + i] = eta * v[i]
 
 
-@kernel
+@inner
 def _newton(rows: Array, slots: Array, starts: Array, bounds: Array, beta: Array, c: Array) -> None:
     """One damped step. It stops where the first group passes through zero, and removes that group."""
     columns, k = np.empty(len(beta), np.int64), 0
@@ -187,7 +187,7 @@ def _newton(rows: Array, slots: Array, starts: Array, bounds: Array, beta: Array
         t, leaving = t / 2, -1
 
 
-@kernel
+@inner
 def _norm(values: Array, first: int, stop: int) -> float:
     total = 0.0
     for j in range(first, stop):
@@ -195,7 +195,7 @@ def _norm(values: Array, first: int, stop: int) -> float:
     return float(np.sqrt(total))
 
 
-@kernel
+@inner
 def _subtract(c: Array, amount: float, row: Array) -> None:
     for j in range(len(c)):
         c[j] -= amount * row[j]

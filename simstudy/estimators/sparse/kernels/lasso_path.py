@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from simstudy.jit import kernel
+from simstudy.jit import inner, kernel
 from simstudy.kernels.moments import enlarged, gram_row
 
 Array = NDArray[Any]
@@ -84,7 +84,7 @@ def lasso_path(
     return coef
 
 
-@kernel
+@inner
 def _next_event(
     c: Array,
     slope: Array,
@@ -120,7 +120,7 @@ def _next_event(
     return step, -1, -1
 
 
-@kernel
+@inner
 def _backward(L: Array, half: Array, d: Array, k: int) -> None:
     """Solve L'd = half, where L half = s. The diagonal of L is stored inverted."""
     for i in range(k):
@@ -132,7 +132,7 @@ def _backward(L: Array, half: Array, d: Array, k: int) -> None:
             d[j] -= row[j] * x
 
 
-@kernel
+@inner
 def _append(L: Array, half: Array, products: Array, active: Array, sign: float, k: int) -> bool:
     """Write row k of the factor. Returns whether its column is independent of the others."""
     new, square = L[k], products[active[k]]
@@ -149,7 +149,7 @@ def _append(L: Array, half: Array, products: Array, active: Array, sign: float, 
     return bool(pivot > ROUNDING * square)
 
 
-@kernel
+@inner
 def _remove(L: Array, half: Array, place: int, k: int) -> None:
     """Delete a row of the factor, leaving k, and rotate the rest back to a triangle."""
     for i in range(place, k):
@@ -164,7 +164,7 @@ def _remove(L: Array, half: Array, place: int, k: int) -> None:
         half[i], half[i + 1] = cos * half[i] + sin * half[i + 1], cos * half[i + 1] - sin * half[i]
 
 
-@kernel
+@inner
 def _copy(source: Array, target: Array) -> None:
     for j in range(len(source)):
         target[j] = source[j]

@@ -52,6 +52,8 @@ def environment(name: str, extras: str, *requirements: str) -> Path:
     stamp = folder / "installed.txt"
     wanted = f"{sys.version}\n{ROOT}\n".encode() + (ROOT / "pyproject.toml").read_bytes()
     if not stamp.exists() or stamp.read_bytes() != wanted:
+        if Path(sys.prefix).resolve() == folder:
+            sys.exit(f"{folder} must be set up again: deactivate it, and repeat the command")
         print(f"Setting up {folder}", flush=True)
         venv.create(folder, clear=True, symlinks=os.name != "nt")
         # The machine's own pip fills the environment, since some systems ship Python without ensurepip.

@@ -9,6 +9,11 @@ OUTPUTS = ("estimate", "se", "lower", "upper", "p_value")
 
 #: What the engine notes beside each value.
 NOTES = ("status", "message", "warning", "warning_count")
+#: Before the notes of a method, of the truths and of the controls.
+PREFIXES = ("", "truth_", "control_")
+ALL_NOTES = frozenset(prefix + note for prefix in PREFIXES for note in NOTES)
+#: Those that hold the codes of texts.
+CODED_NOTES = tuple(prefix + note for prefix in PREFIXES for note in ("message", "warning"))
 OF_THE_ENGINE = frozenset({*NOTES, "text", "text_code", "replicate"})
 # xarray's `.sel` takes these as its own arguments, and would ignore axes of these names.
 _OF_XARRAY = ("method", "tolerance", "drop", "indexers")
@@ -19,4 +24,4 @@ _OF_MODELS = """model loss scenario better estimator complexity complexity_rank 
     tuned_complexity fold_error losses prediction support fold row feature chosen pick_estimate
     without_replacement floored_predictions floored_test_predictions ranks_only on_loss_scale
     floored_split_predictions model_df coefficients separated risk_mae risk_mse fitted_alpha"""
-OF_A_STUDY = OF_ANY_JOB | {*(f"truth_{note}" for note in NOTES), *_OF_MODELS.split()}
+OF_A_STUDY = OF_ANY_JOB | ALL_NOTES | set(_OF_MODELS.split())

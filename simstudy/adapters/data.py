@@ -47,10 +47,10 @@ def read(data: Data, response: Response) -> Data:
     data = unpacked(data)
     require_present("y", data.y)
     y, columns = response.coded(data.y), dict(data.columns)
-    if isinstance(response, Survival) != ("event" in columns):
-        raise InputError(
-            f"event belongs to a survival response and to no other, and y is declared {response.name}"
-        )
+    if isinstance(response, Survival) and "event" not in columns:
+        raise InputError("y is declared survival, which needs event: true or 1 where a time is not censored")
+    if "event" in columns and not isinstance(response, Survival):
+        raise InputError(f"event belongs to a survival response, and y is declared {response.name}")
     if "event" in columns:
         columns["event"] = observed(columns["event"]).view()
         columns["event"].setflags(write=False)

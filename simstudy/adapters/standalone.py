@@ -29,8 +29,8 @@ class Standalone(Estimator):
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, **columns: Any) -> Self:
         """Fit to inputs and a response, with any further columns that it uses, and return the estimator."""
-        for name in sorted(columns.keys() - self.columns_used - {"event", "response", "classes"}):
-            raise InputError(f"{type(self).__name__} does not take {name}")
+        if unused := columns.keys() - self.columns_used - {"event", "response", "classes"}:
+            raise InputError(f"{type(self).__name__} does not take {min(unused)}")
         # scikit-learn expects classes in sorted order, whatever the order of a categorical.
         data = unpacked(Data(X, y, sample_weight=sample_weight, **columns))
         self._training = data.changed(declared="classes") if isinstance(data.declared, tuple) else data
@@ -175,8 +175,8 @@ class Standalone(Estimator):
             data.response.output_for(plain_loss(data.response, True), self)
             self.check(data)
             fit = self.solver(data, Context()).full
-            for reason in fit.incidents.reasons.values() if self.classifier or self.path(1) is None else ():
-                raise NotApplicable(reason.text)
+            if (reasons := fit.incidents.reasons) and (self.classifier or self.path(1) is None):
+                raise NotApplicable(reasons[min(reasons)].text)
             self._fits[as_classes] = fit
         return self._fits[as_classes]
 

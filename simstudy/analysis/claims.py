@@ -63,6 +63,7 @@ class _Range:
 
     def judge(self, level: float) -> tuple[tuple[int, float], Finding]:
         """The finding, and a key that puts the most telling of several findings first."""
+        # This also drops the range of what looks like a proportion, which may be a difference of two.
         estimate = apply(
             lambda value, *limits: value + sum(map(xr.zeros_like, limits)), self.estimate, self.low, self.high
         )
@@ -76,12 +77,10 @@ class _Range:
             "low": low,
             "high": high,
         }
-        # What looks like a proportion may be a difference of two, so no verdict rests on its range.
-        held["below"], held["above"] = ends = estimate._bounds(level)
-        held["lower"], held["upper"] = map(estimate._possible, ends)
+        held["lower"], held["upper"] = estimate.bounds(level)
         held |= {name: estimate.parts[name] for name in ("_size", "_missing")}
         flat = {name: cells.spread(each, estimate.value.sizes).ravel()[judged] for name, each in held.items()}
-        value, lower, upper = flat["value"], flat["below"], flat["above"]
+        value, lower, upper = flat["value"], flat["lower"], flat["upper"]
 
         def finding(verdict: Verdict, at: Any, reason: str = "") -> Finding:
             position = dict(

@@ -1,14 +1,17 @@
 """Control variates: what is known of each replicate's luck is taken out of an estimate."""
 
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
+from simstudy import checks
 from simstudy.analysis import cells
 from simstudy.analysis.cells import Absent
-from simstudy.analysis.montecarlo import MonteCarlo
+from simstudy.analysis.montecarlo import MonteCarlo, aligned
+from simstudy.analysis.tallies import UNPLANNED
 from simstudy.errors import InputError, SettingError
 from simstudy.names import CONTROL, CONTROLS
 
@@ -17,20 +20,21 @@ Controls = bool | Mapping[str, Any]
 
 #: The replicates that each coefficient of the regression needs.
 _LEAST = 5
+#: In standard errors. No control of mean 0 averages further from it, whatever its skew.
+_FAR = 6
 
 
 def controlled(estimate: MonteCarlo, results: xr.Dataset, controls: Controls = True) -> MonteCarlo:
     """The same quantity with less Monte Carlo error, by regressing its replicates on controls of known mean.
 
-    Each replicate is corrected with coefficients fitted to the others, so a mean stays unbiased. Whatever
-    rests on a quantile is left as it is.
+    Each replicate is corrected with coefficients fitted to the others, so a mean stays unbiased. A function
+    of means is computed again from the adjusted means. Quantiles are left as they are.
 
     Args:
-        estimate: Any smooth statistic of `results`, or a function of several.
+        estimate: Any statistic of `results`, or a function of several.
         results: Those that it came from, with the controls.
-        controls: True for those of a study with `keep=["controls"]`. Or by the name of each variable its
-            exact
-            mean: a number, a DataArray, or the name of a setting.
+        controls: True for those of a study with `keep=["controls"]`. Or by the name of each variable, its
+            exact mean: a number, a DataArray, or the name of a setting that varies.
 
     Returns:
         The adjusted estimate, which contrasts and claims take like any other.
@@ -42,38 +46,62 @@ def controlled(estimate: MonteCarlo, results: xr.Dataset, controls: Controls = T
         >>> round(float(plain.mcse / better.mcse))
         8
     """
-    parts = estimate.parts
-    if "replicate" not in parts.dims:
-        return estimate
-    shift = parts["_shift"].transpose(..., "replicate")
-    luck = _for_cells(centred(results, controls), parts)
-    count, width = shift.sizes["replicate"], luck.sizes[CONTROL]
-    if count < _LEAST * (width + 1):
-        raise InputError(f"{width} controls need {_LEAST * (width + 1)} replicates, and there are {count}")
-    # A replicate that the estimate leaves out has no influence, and its controls count as any other's.
-    scale = -np.sqrt(count * (count - 1))
-    explained = xr.apply_ufunc(
-        _explained,
-        shift.reset_coords(drop=True) * scale,
-        luck,
-        input_core_dims=[["replicate"], ["replicate", CONTROL]],
-        output_core_dims=[["replicate"]],
-    )
-    smooth = np.isfinite(explained).all("replicate") & (parts["_ranked"].reset_coords(drop=True) == 0)
-    explained = explained.where(smooth, 0.0).variable
-    gain = explained.mean("replicate")
-    changed = {"value": parts["value"].variable - gain, "_shift": shift.variable - (explained - gain) / scale}
-    return MonteCarlo(parts.assign(changed).assign_attrs({CONTROLS: names_of(results, controls)}))
+    if not isinstance(estimate, MonteCarlo):
+        raise SettingError("estimate", type(estimate), "must be a statistic such as mean(results.estimate)")
+    return without(centred(results, controls), estimate)
+
+
+def without(luck: xr.DataArray, estimate: MonteCarlo) -> MonteCarlo:
+    """`controlled`, given the centred controls."""
+    done: dict[int, tuple[MonteCarlo, MonteCarlo]] = {}
+
+    def adjust(part: MonteCarlo) -> MonteCarlo:
+        if id(part) not in done:
+            done[id(part)] = part, part.again(adjust) if part.again else _regressed(part, luck)
+        return done[id(part)][1]
+
+    return MonteCarlo(adjust(estimate).parts, lambda other: other(estimate))
 
 
 def centred(results: xr.Dataset, controls: Controls) -> xr.DataArray:
-    """The controls less their means, along `CONTROL`."""
-    if controls is True:
-        if CONTROLS not in results or CONTROL not in results.dims:
-            raise Absent(
-                'these results hold no controls: run with keep=["controls"], or name variables and means'
-            )
-        return results[CONTROLS].reset_coords(drop=True)
+    """The controls less their means, along `CONTROL`. One is 0 in each cell where it would bring bias."""
+    luck = _kept(results) if controls is True else _named(results, controls)
+    count, least = luck.sizes["replicate"], _LEAST * (luck.sizes[CONTROL] + 1)
+    if count < least:
+        raise InputError(f"these controls need {least} replicates, and there are {count}")
+    status = results.get("control_status" if controls is True else "status", xr.DataArray(cells.OK))
+    unrun = (status == cells.NOT_RUN).any(set(status.dims) - set(luck.dims)).reset_coords(drop=True)
+    lost = ~np.isfinite(luck) & ~(unrun | results.coords.get(UNPLANNED, False))
+    luck = luck.where(np.isfinite(luck), 0.0).reset_coords(drop=True)
+    # Which replicates lack a control may depend on their luck, and then the others' mean is not 0.
+    partial = lost.any("replicate") & ~lost.all("replicate")
+    varies = luck.max("replicate") > luck.min("replicate")
+    off = varies & (luck.sum("replicate") ** 2 > _FAR**2 * (luck**2).sum("replicate"))
+    for marked, fault in (
+        (partial, "missing or infinite in some replicates"),
+        (off, "far from its stated mean"),
+    ):
+        if names := names_of(marked):
+            warnings.warn(f"A control is not used in a cell where it is {fault}: {names}.", stacklevel=3)
+    return luck.where(varies & ~partial & ~off, 0.0).reset_coords(drop=True)
+
+
+def names_of(luck: xr.DataArray) -> str:
+    """The controls that are not 0 throughout."""
+    used = (luck != 0).any([dim for dim in luck.dims if dim != CONTROL])
+    return ", ".join(map(str, luck[CONTROL].values[used.values]))
+
+
+def _kept(results: xr.Dataset) -> xr.DataArray:
+    if CONTROLS in results and CONTROL in results.coords:
+        kept = results[CONTROLS]
+        return (kept if CONTROL in kept.dims else kept.expand_dims(CONTROL)).reset_coords(drop=True)
+    if "control_status" in results:
+        raise Absent("the DGP's method controls gave no values; see simstudy.incidents(results)")
+    raise Absent('these results hold no controls: run with keep=["controls"], or name variables and means')
+
+
+def _named(results: xr.Dataset, controls: Controls) -> xr.DataArray:
     if not isinstance(controls, Mapping) or not controls:
         raise SettingError("controls", controls, "must be True, or map each variable to its exact mean")
     found = []
@@ -81,18 +109,50 @@ def centred(results: xr.Dataset, controls: Controls) -> xr.DataArray:
         values = cells.variable(results, name).reset_coords(drop=True)
         if "procedure" in values.dims:  # an analysis that does not return it has that of the others
             values = values.fillna(values.sum("procedure") / values.count("procedure"))
-        found.append(values - (cells.coordinate(results, known) if isinstance(known, str) else known))
-    return xr.concat(xr.broadcast(*(each.reset_coords(drop=True) for each in found)), CONTROL)
+        found.append(values - _mean_for(values, f"controls.{name}", known, results))
+    joined = xr.concat(xr.broadcast(*(each.reset_coords(drop=True) for each in found)), CONTROL)
+    return xr.DataArray(joined).assign_coords({CONTROL: list(controls)})
 
 
-def names_of(results: xr.Dataset, controls: Controls) -> str:
-    return ", ".join(map(str, controls if isinstance(controls, Mapping) else results[CONTROL].values))
+def _mean_for(values: xr.DataArray, key: str, known: Any, results: xr.Dataset) -> Any:
+    if isinstance(known, str):
+        known = cells.coordinate(results, known)
+    if not isinstance(known, xr.DataArray):
+        return checks.number(key, known)
+    if not set(known.dims) <= set(values.dims) - {"replicate"}:
+        raise SettingError(key, list(known.dims), f"these dimensions must be among {list(values.dims)}")
+    known = known.reindex({dim: values.indexes[dim] for dim in known.indexes if dim in values.indexes})
+    if (known.isnull() & values.notnull()).any():
+        raise SettingError(key, known.values.tolist(), "must give a mean for every cell")
+    return known
+
+
+def _regressed(estimate: MonteCarlo, luck: xr.DataArray) -> MonteCarlo:
+    if "replicate" not in estimate.parts.dims:
+        return estimate
+    # A replicate that the estimate leaves out has no influence, and its controls count as any other's.
+    parts = aligned([estimate.parts, luck["replicate"].coords.to_dataset()])[0]
+    shift, count = parts["_shift"].transpose(..., "replicate"), parts.sizes["replicate"]
+    scale = -np.sqrt(count * (count - 1))
+    explained = xr.apply_ufunc(
+        _explained,
+        shift.reset_coords(drop=True) * scale,
+        _for_cells(luck, parts),
+        input_core_dims=[["replicate"], ["replicate", CONTROL]],
+        output_core_dims=[["replicate"]],
+    )
+    smooth = np.isfinite(explained).all("replicate") & (parts["_ranked"].reset_coords(drop=True) == 0)
+    explained = explained.where(smooth, 0.0).variable
+    gain = explained.mean("replicate")
+    changed = {"value": parts["value"].variable - gain, "_shift": shift.variable - (explained - gain) / scale}
+    names = names_of(luck) if smooth.any() else ""
+    return MonteCarlo(parts.assign(changed).assign_attrs({CONTROLS: names} if names else {}))
 
 
 def _for_cells(luck: xr.DataArray, parts: xr.Dataset) -> xr.DataArray:
     """Those of the estimate's own cells. One that combines cells has the controls of them all."""
-    picked = {dim: parts[dim].values for dim in luck.dims if dim in parts.coords and not parts[dim].ndim}
-    luck = luck.sel(picked, drop=True).drop_vars(CONTROL, errors="ignore")
+    picked = {str(dim): parts[dim].item() for dim in luck.dims if dim in parts.coords and not parts[dim].ndim}
+    luck = cells.pick(luck, **picked).reset_coords(drop=True).drop_vars(CONTROL, errors="ignore")
     luck = luck.reindex({dim: parts.indexes[dim] for dim in luck.indexes if dim in parts.indexes})
     further = [dim for dim in luck.dims if dim not in parts.dims]
     luck = luck.drop_vars(further, errors="ignore").stack(_all=further, create_index=False)

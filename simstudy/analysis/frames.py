@@ -10,9 +10,8 @@ import xarray as xr
 
 from simstudy.analysis import cells, tallies, wild
 from simstudy.analysis.montecarlo import MonteCarlo
-from simstudy.names import EXCLUDED, NOTES, OUTPUTS
+from simstudy.names import CODED_NOTES, EXCLUDED, NOTES, OUTPUTS, PREFIXES
 
-_CODES = ("message", "warning", "truth_message", "truth_warning")
 _LAST = ["replicate", "count", "message", "replay"]
 
 
@@ -51,7 +50,7 @@ def tidy(
     order = list(dict.fromkeys(dim for name in names for dim in cells.variable(results, name).dims))
     chosen = results[names].drop_vars(tallies.COORDINATES, errors="ignore")
     frame = chosen.to_dataframe(order).reset_index() if order else chosen.expand_dims("row").to_dataframe()
-    for name in _CODES if "text" in results else ():
+    for name in CODED_NOTES if "text" in results else ():
         if name in frame:
             frame[name] = _texts(results, frame[name].to_numpy())
     return frame[[*(name for name in frame if name not in names), *names]].reset_index(drop=True)
@@ -71,7 +70,7 @@ def incidents(results: xr.Dataset, each: bool = False) -> pd.DataFrame:
         "truth" if it befell the truths; "wild"; or "undefined splits", "floored predictions" or "floored test
         predictions", whose message gives their total.
     """
-    found = [*_of_status(results, ""), *_of_status(results, "truth_"), *_of_values(results)]
+    found = [*(x for prefix in PREFIXES for x in _of_status(results, prefix)), *_of_values(results)]
     frames = [_listed(results, incident, each) for incident in found if incident.marked.any()]
     if not frames:
         return pd.DataFrame(columns=["incident", *_LAST])

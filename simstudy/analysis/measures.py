@@ -9,7 +9,7 @@ import xarray as xr
 from simstudy.analysis import cells
 from simstudy.analysis.cells import Absent
 from simstudy.analysis.moments import correlation, mean, mean_at, median, root, sd, variance
-from simstudy.analysis.montecarlo import MonteCarlo, apply, placed
+from simstudy.analysis.montecarlo import MonteCarlo, apply, edited, placed
 from simstudy.analysis.sample import Sample, expected_error
 
 MeasureName = Literal[
@@ -91,8 +91,8 @@ def _coverage(sample: Sample, truth: Any) -> MonteCarlo:
 def _compared(sample: Sample, estimate: MonteCarlo) -> MonteCarlo:
     """The estimate for models of paired differences, and nothing for the others."""
     compared = cells.coordinate(sample.results, "comparison").astype(bool)
-    parts = placed(estimate, xr.zeros_like(compared, dtype=float).where(compared)).parts
-    return MonteCarlo(parts.assign(_used=parts["_used"] & compared))
+    only = placed(estimate, xr.zeros_like(compared, dtype=float).where(compared))
+    return edited(only, lambda parts: parts.assign(_used=parts["_used"] & compared))
 
 
 def _varies(truth: Any) -> bool:

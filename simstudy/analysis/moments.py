@@ -13,7 +13,7 @@ from scipy.special import ndtri
 
 from simstudy import checks
 from simstudy.analysis.cells import shared_coords, spread
-from simstudy.analysis.montecarlo import MonteCarlo, apply
+from simstudy.analysis.montecarlo import Adjust, MonteCarlo, apply, traced
 from simstudy.analysis.tallies import CARRIERS, UNPLANNED, VOID, WILD
 from simstudy.errors import InputError
 
@@ -98,7 +98,9 @@ def covariance(a: xr.DataArray, b: xr.DataArray, where: Where = None) -> MonteCa
     Returns:
         The covariance in each cell, with its MCSE.
     """
-    return _statistic(_covariance, [a, b], where)
+    return MonteCarlo(
+        _statistic(_covariance, [a, b], where).parts, partial(_adjusted_covariance, a, b, where)
+    )
 
 
 def variance(x: xr.DataArray, where: Where = None) -> MonteCarlo:
@@ -111,7 +113,7 @@ def variance(x: xr.DataArray, where: Where = None) -> MonteCarlo:
     Returns:
         The variance in each cell, with its MCSE.
     """
-    return _statistic(_covariance, [x], where)
+    return MonteCarlo(_statistic(_covariance, [x], where).parts, partial(_adjusted_covariance, x, x, where))
 
 
 def sd(x: xr.DataArray, where: Where = None) -> MonteCarlo:
@@ -151,7 +153,9 @@ def correlation(a: xr.DataArray, b: xr.DataArray, where: Where = None) -> MonteC
     Returns:
         The correlation in each cell, with its MCSE. It is missing where either is constant.
     """
-    return _statistic(_correlation, [a, b], where)
+    return MonteCarlo(
+        _statistic(_correlation, [a, b], where).parts, partial(_adjusted_correlation, a, b, where)
+    )
 
 
 def exceeds(a: Any, b: Any) -> xr.DataArray:
@@ -191,7 +195,29 @@ def mean_at(score: Callable[[Any], xr.DataArray], target: Any, where: Where = No
     total = apply(
         lambda base, gain, moved, fixed: base + gain * (moved - fixed), held, slope, target, target.value
     )
-    return MonteCarlo(total.parts.assign({x: held.parts[x].variable for x in ("value", "_used", "_bounded")}))
+    return _counted_as(total, held)
+
+
+@traced
+def _counted_as(total: MonteCarlo, held: MonteCarlo) -> MonteCarlo:
+    own = {name: held.parts[name].variable for name in ("_used", "_bounded")}
+    return MonteCarlo(total.parts.assign(own | {"value": total.value.fillna(held.value.variable).variable}))
+
+
+def _adjusted_covariance(a: xr.DataArray, b: xr.DataArray, where: Where, adjust: Adjust) -> MonteCarlo:
+    """Around the adjusted means, since the square of a plain mean's error would outweigh all that is left."""
+    a, b = a.where(b.notnull()), b.where(a.notnull())
+    first, second = adjust(mean(a, where)), adjust(mean(b, where))
+    products = adjust(mean((a - first.value) * (b - second.value), where))
+    # The covariance of the two means is Bessel's correction.
+    bessel = (first.parts["_shift"] * second.parts["_shift"]).sum("replicate", skipna=False)
+    return apply(np.add, products, bessel)
+
+
+def _adjusted_correlation(a: xr.DataArray, b: xr.DataArray, where: Where, adjust: Adjust) -> MonteCarlo:
+    a, b = a.where(b.notnull()), b.where(a.notnull())
+    ratio: MonteCarlo = adjust(covariance(a, b, where) / (sd(a, where) * sd(b, where)))
+    return ratio
 
 
 def _statistic(kernel: Callable[..., tuple[Any, Any, Any]], arrays: list[Any], where: Where) -> MonteCarlo:

@@ -1,8 +1,8 @@
 """A Monte Carlo estimate that knows how each replicate moves it, so that contrasts get paired MCSEs."""
 
 from collections.abc import Callable, Hashable, Mapping
-from functools import cached_property, reduce
-from typing import Any, Self
+from functools import cached_property, reduce, wraps
+from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 import xarray as xr
@@ -11,9 +11,30 @@ from scipy.special import ndtri, stdtrit
 
 from simstudy.analysis import cells, tallies
 from simstudy.errors import InputError
-from simstudy.names import EXCLUDED
+from simstudy.names import CONTROLS, EXCLUDED
 
 _ORDER = "put the Monte Carlo estimate before a DataArray (-estimate + array), or use MonteCarlo.exact(array)"
+
+#: Gives an estimate with less Monte Carlo error.
+Adjust = Callable[["MonteCarlo"], "MonteCarlo"]
+F = TypeVar("F", bound=Callable[..., "MonteCarlo"])
+
+
+def traced(function: F) -> F:
+    """For a function of estimates, whose result can then be computed again from adjusted ones."""
+
+    @wraps(function)
+    def tracing(*operands: Any, **options: Any) -> "MonteCarlo":
+        def again(adjust: Adjust) -> MonteCarlo:
+            return tracing(*(adjust(x) if isinstance(x, MonteCarlo) else x for x in operands), **options)
+
+        parts = function(*operands, **options).parts
+        for operand in operands:
+            if isinstance(operand, MonteCarlo) and CONTROLS in operand.parts.attrs:
+                parts = parts.assign_attrs({CONTROLS: operand.parts.attrs[CONTROLS]})
+        return MonteCarlo(parts, again)
+
+    return cast(F, tracing)
 
 
 class MonteCarlo(NDArrayOperatorsMixin):
@@ -31,6 +52,7 @@ class MonteCarlo(NDArrayOperatorsMixin):
             of one rank on a quantile; `_bounded`, 1 for a proportion; and `_ranked`, 1 if it rests on a
             quantile. The underscores keep these names apart from users' axes. Any tallies of `summary`
             follow.
+        again: Computes it anew from the estimates that it is a function of, each adjusted.
 
     Example:
         >>> x = xr.DataArray([2.0, 4.0, 6.0], dims="replicate")
@@ -40,8 +62,11 @@ class MonteCarlo(NDArrayOperatorsMixin):
         0.4 (MCSE 0.12, 3 replicates)
     """
 
-    def __init__(self, parts: xr.Dataset) -> None:
-        self.parts = parts
+    def __init__(self, parts: xr.Dataset, again: Callable[[Adjust], "MonteCarlo"] | None = None) -> None:
+        self.parts, self.again = parts, again
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return MonteCarlo, (self.parts,)
 
     @classmethod
     def exact(cls, value: Any) -> Self:
@@ -111,13 +136,6 @@ class MonteCarlo(NDArrayOperatorsMixin):
             tail, after Hall (1992). A proportion's and a quantile's lie a `margin` away, and a proportion's
             end at 0 and 1.
         """
-        lower, upper = map(self._possible, self._bounds(level))
-        return lower, upper
-
-    def _possible(self, bound: xr.DataArray) -> xr.DataArray:
-        return bound.copy(data=np.where(self._plain("_bounded") == 1, bound.values.clip(0, 1), bound.values))
-
-    def _bounds(self, level: float) -> tuple[xr.DataArray, xr.DataArray]:
         margin, mcse, shift = self.margin(level).values, self.mcse.values, self._per_replicate("_shift")
         with np.errstate(all="ignore"):
             skew = -np.sum((shift / mcse[..., None]) ** 3, axis=-1)
@@ -130,7 +148,9 @@ class MonteCarlo(NDArrayOperatorsMixin):
             reach = np.fmax(margin, mcse * (t + size / 6) * np.minimum(1 + x / 3 + x**2, 2.5))
         skew = np.where((self._plain("_step") > 0) | (size < 1e-9), 0, skew)
         below, above = np.where(skew < 0, reach, margin), np.where(skew > 0, reach, margin)
-        return self._like(self.value.values - below, "lower"), self._like(self.value.values + above, "upper")
+        ends = np.array([self.value.values - below, self.value.values + above])
+        lower, upper = np.where(self._plain("_bounded") == 1, ends.clip(0, 1), ends)
+        return self._like(lower, "lower"), self._like(upper, "upper")
 
     def summary(self) -> xr.Dataset:
         """The numbers without the replicates.
@@ -144,8 +164,12 @@ class MonteCarlo(NDArrayOperatorsMixin):
             name: self._like(np.nan_to_num(self._plain(name)).astype(int), name)
             for name in tallies.held(self.parts)
         }
-        return xr.Dataset(numbers | {name: each.variable for name, each in counts.items() if each.any()})
+        counted = {name: each.variable for name, each in counts.items() if each.any()}
+        return xr.Dataset(
+            numbers | counted, attrs={x: y for x, y in self.parts.attrs.items() if x == CONTROLS}
+        )
 
+    @traced
     def sel(self, **labels: Any) -> Self:
         """Choose cells by label, as `pick` does.
 
@@ -157,6 +181,7 @@ class MonteCarlo(NDArrayOperatorsMixin):
         """
         return type(self)(cells.pick(self.parts, **labels))
 
+    @traced
     def isel(self, **positions: Any) -> Self:
         """Choose cells by position.
 
@@ -168,6 +193,7 @@ class MonteCarlo(NDArrayOperatorsMixin):
         """
         return type(self)(self.parts.isel(positions))
 
+    @traced
     def drop_sel(self, **labels: Any) -> Self:
         """Leave out cells by label.
 
@@ -179,6 +205,7 @@ class MonteCarlo(NDArrayOperatorsMixin):
         """
         return type(self)(self.parts.drop_sel(labels, errors="ignore"))
 
+    @traced
     def dropna(self, dim: str) -> Self:
         """Leave out the labels that have no value in any cell.
 
@@ -190,6 +217,7 @@ class MonteCarlo(NDArrayOperatorsMixin):
         """
         return type(self)(self.parts.dropna(dim, how="all", subset=["value"]))
 
+    @traced
     def along(self, name: str) -> Self:
         """Make a coordinate the dimension, as the function `along` does.
 
@@ -201,6 +229,7 @@ class MonteCarlo(NDArrayOperatorsMixin):
         """
         return type(self)(cells.along(self.parts, name))
 
+    @traced
     def sortby(self, name: str) -> Self:
         """Order the cells.
 
@@ -212,6 +241,7 @@ class MonteCarlo(NDArrayOperatorsMixin):
         """
         return type(self)(self.parts.sortby(cells.coordinate(self.parts, name)))
 
+    @traced
     def assign_coords(self, **coords: Any) -> Self:
         """Add or replace coordinates.
 
@@ -234,8 +264,9 @@ class MonteCarlo(NDArrayOperatorsMixin):
         """
         later, earlier = self.isel(**{dim: slice(1, None)}), self.isel(**{dim: slice(None, -1)})
         labels = [name for name, held in self.parts.coords.items() if dim in held.dims and name != EXCLUDED]
-        return apply(np.subtract, later, MonteCarlo(earlier.parts.drop_vars(labels)))
+        return apply(np.subtract, later, edited(earlier, lambda parts: parts.drop_vars(labels)))
 
+    @traced
     def sum(self, dim: str) -> "MonteCarlo":
         """Add up cells.
 
@@ -263,6 +294,7 @@ class MonteCarlo(NDArrayOperatorsMixin):
             totals["value"] = value.where(~coords[EXCLUDED])
         return MonteCarlo(xr.Dataset(totals | {"_bounded": 0 * totals["_bounded"]}, coords))
 
+    @traced
     def mean(self, dim: str) -> "MonteCarlo":
         """Average cells, with equal weights.
 
@@ -322,9 +354,10 @@ def as_estimate(value: Any) -> MonteCarlo:
     return value if isinstance(value, MonteCarlo) else MonteCarlo.exact(value)
 
 
+@traced
 def apply(function: Callable[..., Any], *operands: Any) -> MonteCarlo:
     """An elementwise function of estimates, numbers and DataArrays, with its jackknife."""
-    parts = _aligned([as_estimate(operand).parts for operand in operands])
+    parts = aligned([as_estimate(operand).parts for operand in operands])
     held: list[Any] = [part.variables for part in parts]
     values = [each["value"] for each in held]
     with np.errstate(all="ignore"):
@@ -359,6 +392,12 @@ def apply(function: Callable[..., Any], *operands: Any) -> MonteCarlo:
     return MonteCarlo(xr.Dataset(combined, coords | replicates))
 
 
+@traced
+def edited(estimate: MonteCarlo, edit: Callable[[xr.Dataset], xr.Dataset]) -> MonteCarlo:
+    return MonteCarlo(edit(estimate.parts))
+
+
+@traced
 def placed(estimate: Any, zero: Any) -> MonteCarlo:
     """The estimate in the cells of `zero`, with its error too. A proportion stays one."""
     total = apply(np.add, zero, estimate).parts
@@ -382,15 +421,20 @@ def concat(estimates: Mapping[Any, Any], dim: str) -> MonteCarlo:
         >>> both.value.values.tolist()
         [3.0, 2.0]
     """
-    zero = apply(lambda *values: sum(xr.zeros_like(value) for value in values), *estimates.values())
+    return _side_by_side(dim, list(estimates), *estimates.values())
+
+
+@traced
+def _side_by_side(dim: str, labels: list[Any], *estimates: Any) -> MonteCarlo:
+    zero = apply(lambda *values: sum(xr.zeros_like(value) for value in values), *estimates)
     zero, coords = MonteCarlo(zero.parts.drop_vars(tallies.held(zero.parts))), zero.parts.coords
-    entries = [placed(each, zero).parts for each in estimates.values()]
+    entries = [placed(each, zero).parts for each in estimates]
     entries = [entry.reset_coords(drop=True).assign_coords(coords) for entry in entries]
     joined = xr.concat(entries, dim, data_vars="all", coords="minimal", compat="override", join="exact")
-    return MonteCarlo(joined.assign_coords({dim: list(estimates)}))
+    return MonteCarlo(joined.assign_coords({dim: labels}))
 
 
-def _aligned(parts: list[xr.Dataset]) -> tuple[xr.Dataset, ...]:
+def aligned(parts: list[xr.Dataset]) -> tuple[xr.Dataset, ...]:
     """Cells that all operands share, over the replicates that any of them has."""
     indexes = [part.get_index("replicate") for part in parts if "replicate" in part.dims]
     if not all(index.equals(indexes[0]) for index in indexes):

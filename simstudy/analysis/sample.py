@@ -13,7 +13,7 @@ from scipy.special import ndtri, stdtrit
 from simstudy import checks
 from simstudy.analysis import cells, tallies, wild
 from simstudy.analysis.cells import Absent
-from simstudy.analysis.controls import Controls, centred, controlled
+from simstudy.analysis.controls import Controls, centred, without
 from simstudy.analysis.moments import exceeds, mean
 from simstudy.analysis.montecarlo import MonteCarlo, apply
 from simstudy.errors import InputError, SettingError
@@ -118,8 +118,12 @@ class Sample:
     variable: str | None = None
     drop_wild: bool | float = False
     controls: Controls = False
+    #: The controls less their means, which the parts of a sample share.
+    luck: xr.DataArray | None = None
 
     def __post_init__(self) -> None:
+        if self.luck is None and self.controls is not False:
+            self.luck = centred(self.results, self.controls)
         if self.variable is not None and not self.results.attrs.get("variable"):
             replaces = self.variable != "estimate" and (
                 "estimate" in self.results or cells.is_study(self.results)
@@ -132,8 +136,6 @@ class Sample:
             )
             self.results = self.results.assign_attrs(variable=self.variable, untargeted=replaces)
         outputs(self.results)
-        if self.controls is not False:
-            centred(self.results, self.controls)
         stored = self.results.attrs.get("level")
         asked = (stored or 0.95) if self.level is None else self.level
         self.level = self.nominal = checks.level(asked)
@@ -186,7 +188,7 @@ class Sample:
         return self["estimate"].where(ranking != 1)
 
     def adjusted(self, estimate: MonteCarlo) -> MonteCarlo:
-        return estimate if self.controls is False else controlled(estimate, self.results, self.controls)
+        return estimate if self.luck is None else without(self.luck, estimate)
 
     def truth_is(self, *names: str) -> bool:
         return isinstance(self.target, str) and self.target in names

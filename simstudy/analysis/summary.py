@@ -14,9 +14,10 @@ from simstudy.analysis.cells import Absent
 from simstudy.analysis.controls import Controls, names_of
 from simstudy.analysis.long_frames import as_results
 from simstudy.analysis.measures import MEASURES, MeasureName
-from simstudy.analysis.montecarlo import MonteCarlo
+from simstudy.analysis.montecarlo import MonteCarlo, edited
 from simstudy.analysis.sample import Sample, Target, outputs
 from simstudy.errors import SettingError
+from simstudy.names import CONTROLS
 
 # Cells are summarised in blocks of about this many values, which bounds the temporaries.
 _BLOCK = 2_000_000
@@ -48,7 +49,7 @@ def measure(
     wanted, sample = MEASURES[checks.choice("measure", name, MEASURES)], Sample(results, target, **options)
     matters = {"level": wanted.at_level, "target": wanted.targeted}
     facts = {key: value for key, value in _facts(sample).items() if matters.get(key, True)}
-    return MonteCarlo(sample.adjusted(wanted.compute(sample)).parts.assign_attrs(facts))
+    return edited(sample.adjusted(wanted.compute(sample)), lambda parts: parts.assign_attrs(facts))
 
 
 def summarize(
@@ -163,9 +164,9 @@ def contrast(
 
 
 def _described(summary: xr.Dataset, sample: Sample) -> xr.Dataset:
-    """With its level and target as attributes, and as coordinates unless the grid has those names."""
+    """With its level, target and controls as attributes, and as coordinates if those names are free."""
     summary.attrs = _facts(sample)
-    shown = {name: x for name, x in summary.attrs.items() if name in ("level", "target")}
+    shown = {name: x for name, x in summary.attrs.items() if name in ("level", "target", CONTROLS)}
     return summary.assign_coords({name: x for name, x in shown.items() if name not in summary.coords})
 
 
@@ -173,8 +174,8 @@ def _facts(sample: Sample) -> dict[str, Any]:
     if isinstance(target := sample.target, xr.DataArray | MonteCarlo):
         target = str(target.name or "as given") if isinstance(target, xr.DataArray) else "as given"
     facts = {"level": sample.nominal, "target": target, "variable": sample.variable}
-    if sample.controls is not False:
-        facts["controls"] = names_of(sample.results, sample.controls)
+    if sample.luck is not None:
+        facts[CONTROLS] = names_of(sample.luck) or None
     if tallies.WILD in sample.results.coords and (sample.drop_wild or sample.results[tallies.WILD].any()):
         facts["wild"] = f"{wild.rule(sample.limit)}; these are {'left out' if sample.drop_wild else 'kept'}"
     return {name: fact for name, fact in facts.items() if fact is not None}

@@ -9,7 +9,7 @@ import xarray as xr
 
 from simstudy.analysis import mean, summarize, tidy
 from simstudy.engine.files import checksum, claim, json_with, write_file
-from simstudy.names import NOTES, OUTPUTS
+from simstudy.names import ALL_NOTES, OUTPUTS
 from simstudy.report.text import as_text
 
 _INDEX = "export.json"
@@ -44,12 +44,7 @@ def _frames(results: xr.Dataset) -> Iterator[tuple[str, pd.DataFrame]]:
         return
     if lead in OUTPUTS:
         yield "summary", tidy(summarize(results)).dropna(subset="value")
-    others = [
-        x
-        for x in main
-        if "replicate" in results[x].dims
-        and x.removeprefix("truth_").removeprefix("control_") not in (*NOTES, *OUTPUTS)
-    ]
+    others = [x for x in main if "replicate" in results[x].dims and x not in (*ALL_NOTES, *OUTPUTS)]
     if means := [tidy(mean(results[x])).assign(variable=x) for x in others if results[x].dtype.kind != "c"]:
         yield "means", pd.concat(means, ignore_index=True).dropna(subset="value")
 

@@ -40,7 +40,8 @@ how and where
 
 action=assess
   data.path  data.target  data.response  data.positive  data.groups  data.time  data.missing
-  data.drop  data.inputs  data.categories  data.sheet  data.decimal  data.header  data.encoding
+  data.event  data.horizon  data.drop  data.inputs  data.categories  data.sheet  data.decimal
+  data.header  data.encoding
 
 flags, as in Hydra
   -m, --multirun    -cd, --config-dir FOLDER    -cn, --config-name NAME    -i, --info [PART]

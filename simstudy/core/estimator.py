@@ -10,7 +10,7 @@ import numpy as np
 from simstudy.core.data import Array, Data
 from simstudy.core.fit import Fit, usable_variance
 from simstudy.core.result import NONE, Result
-from simstudy.core.splits import SplitBatch
+from simstudy.core.splits import SplitBatch, require_rows
 from simstudy.errors import NotApplicable
 from simstudy.losses import Loss, Output
 from simstudy.settings import Component
@@ -185,8 +185,7 @@ class Solver:
 
     def training_set(self, splits: SplitBatch, split: int) -> Data:
         rows = splits.train(split)
-        if not len(rows):
-            raise NotApplicable("a split leaves no rows to train on")
+        require_rows(len(rows))
         data = self.data.take(rows)
         if splits.counts is not None and data.copy_ids is None and splits.counts[split].max() > 1:
             data.copy_ids = rows

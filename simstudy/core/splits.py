@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from simstudy.core.data import Array
-from simstudy.errors import InputError
+from simstudy.errors import InputError, NotApplicable
 
 _NO_COUNTS = np.empty((0, 0), dtype=np.int64)
 
@@ -114,6 +114,12 @@ class SplitBatch:
 
     def content(self) -> tuple[bytes, ...]:
         return tuple(array.tobytes() for array in (self.test, self.starts, self.counts) if array is not None)
+
+
+def require_rows(trained: ArrayLike) -> None:
+    """`trained` is true, or a count, for each split that has training rows."""
+    if not np.all(trained):
+        raise NotApplicable("a split leaves no rows to train on")
 
 
 def chunk_size(values_each: int) -> int:

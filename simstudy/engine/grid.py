@@ -49,7 +49,7 @@ class Grid:
 
 
 def require_free(key: str, columns: Mapping[str, Any], taken: Collection[str]) -> None:
-    for name in (name for name in columns if name in taken):
+    if name := next((name for name in columns if name in taken), None):
         raise SettingError(f"{key}.{name}", columns[name], f"the results already use the name {name!r}")
 
 

@@ -39,20 +39,17 @@ class Progress:
         self._due = _QUIET_SECONDS if shown else float("inf")
         self._bar = _bar() if shown and sys.stderr.isatty() and "ipykernel" not in sys.modules else None
 
-    def update(
-        self, done: int, total: int, seconds_left: Callable[[], float], note: Callable[[], str] = str
-    ) -> None:
+    def update(self, done: int, total: int, outlook: Callable[[bool], str]) -> None:
+        """`outlook` is told whether enough is done to estimate the time left."""
         elapsed = time.monotonic() - self._began
         if elapsed < self._due:
             return
-        # The first results also pay for imports and compilation, so they say little about the rest.
-        settled = done >= total / 50 or (done and elapsed >= _WARM_UP_SECONDS)
-        left = f"about {duration(seconds_left())} left" if settled else "starting"
+        left = outlook(done >= total / 50 or elapsed >= _WARM_UP_SECONDS)
         if self._bar is None:
-            say(f"{done / total:.0%} done after {duration(elapsed)}, {left}{note()}")
+            say(f"{done / total:.0%} done after {duration(elapsed)}, {left}")
             self._due = elapsed + min(max(5, elapsed / 4), 600)
         else:
-            self._bar.update(self._bar.task_ids[0], completed=done, total=total, description=left + note())
+            self._bar.update(self._bar.task_ids[0], completed=done, total=total, description=left)
             self._bar.start()
             self._bar.refresh()
 

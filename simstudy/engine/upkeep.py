@@ -49,15 +49,15 @@ class StoreStatus:
                 lines += [
                     f"{name:<{width}}" + "".join(f" {n:>12,}" for n in rows[name]) for name in list(rows)[:40]
                 ]
-                lines += [f"and {len(rows) - 40:,} more"] * (len(rows) > 40)
+                lines += [f"and {len(rows) - 40:,} more"] if len(rows) > 40 else []
         notes = [f"Would recompute {reason}." for reason in self.reasons]
         notes += [f"{file} is damaged; its work would be recomputed." for file in self.damaged]
-        notes += [self.first_failure] * bool(self.first_failure)
+        notes += [self.first_failure] if self.first_failure else []
         if self.other_bytes:
             notes.append(
                 f"The store also holds {amount(self.other_bytes)} of work for other settings or code."
             )
-        return "\n".join(lines + [""] * bool(notes) + notes)
+        return "\n".join([*lines, "", *notes] if notes else lines)
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ class Pruned:
             f"Freed {freed} and kept {kept}." if self.deleted else f"Would free {freed} and keep {kept}."
         ]
         lines += [f"  {count:,} results of {name}" for name, count in list(self.unused.items())[:40]]
-        lines += [f"  and those of {len(self.unused) - 40:,} more"] * (len(self.unused) > 40)
+        lines += [f"  and those of {len(self.unused) - 40:,} more"] if len(self.unused) > 40 else []
         lines += [
             f"The work of {output} is kept; delete that folder to release it." for output in self.shared_with
         ]

@@ -214,4 +214,4 @@ def _omitted_losses(batch: SplitBatch, problem: Problem) -> Array:
     if problem.estimator.linear_smoother:
         return problem.losses(batch)
     losses = problem.losses(SplitBatch.testing_all(batch.training_counts()))
-    return losses.take(batch.owners * batch.n + batch.test, axis=1)
+    return np.asarray(losses.take(batch.owners * batch.n + batch.test, axis=1))

@@ -15,7 +15,7 @@ from simstudy.report.lines import plot
 from simstudy.report.style import GREY, PAGE, styled
 from simstudy.report.text import with_mcse
 
-_SUMMARY_OPTIONS = ("level", "reference", "complete", "null", "variable", "drop_wild")
+_SUMMARY_OPTIONS = ("level", "reference", "complete", "null", "variable", "drop_wild", "controls")
 
 
 def measure_plot(

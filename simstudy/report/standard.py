@@ -19,7 +19,7 @@ from simstudy.analysis import (
 )
 from simstudy.analysis.measures import MeasureName
 from simstudy.analysis.sample import default_target
-from simstudy.names import CONTROL, CONTROLS, EXCLUDED, NOTES, SCENARIO, TERM
+from simstudy.names import ALL_NOTES, CONTROL, CONTROLS, EXCLUDED, SCENARIO, TERM
 from simstudy.report import assessment, overviews, replicates
 from simstudy.report.designs import design_plot
 from simstudy.report.lines import plot
@@ -292,7 +292,7 @@ def _numbers(results: xr.Dataset) -> list[str]:
         for name, each in results.items()
         if "replicate" in each.dims
         and each.dtype.kind in "biuf"
-        and str(name).removeprefix("truth_").removeprefix("control_") not in NOTES
+        and name not in ALL_NOTES
         and not (name == CONTROLS and CONTROL in each.dims)
     ]
 

@@ -1,10 +1,12 @@
+import pickle
+
 import numpy as np
 import pytest
 import xarray as xr
 
 import simstudy as ss
 from simstudy import dgps, estimators, methods
-from simstudy.analysis import controlled, correlation, mean, median, sd
+from simstudy.analysis import concat, controlled, correlation, mean, median, rmse, sd, variance
 from simstudy.report import table
 
 KNOWN = {"x": 0.0, "square": 1.0}
@@ -54,10 +56,93 @@ def test_mcses_are_calibrated_at_100_replicates(name):
     assert abs(found.value.mean() - true) < 0.25 * plain.value.std()
 
 
-def test_what_rests_on_a_quantile_is_left_alone():
+@pytest.mark.parametrize(
+    ("statistic", "true"),
+    [
+        (sd, 1.0009**0.5),
+        (variance, 1.0009),
+        (lambda x: rmse(x, 0), 1.0009**0.5),
+        (lambda x: np.exp(mean(x)), 1.0),
+    ],
+)
+def test_a_nonlinear_measure_stays_calibrated_under_a_strong_control(statistic, true):
+    results = studies(3000, 100)
+    noise = 2 * (results["y"] - results["square"] - results["x"])
+    found = controlled(statistic(results["x"] + 0.03 * noise), results, KNOWN)
+    assert 0.88 < np.sqrt((found.mcse**2).mean()) / found.value.std() < 1.12
+    assert abs(found.value.mean() - true) < 0.15 * found.value.std()
+
+
+def test_a_quantile_is_left_alone():
     results = studies(3, 50)
-    estimate = median(results["y"]) - mean(results["y"])
-    xr.testing.assert_allclose(controlled(estimate, results, KNOWN).summary(), estimate.summary())
+    found = controlled(median(results["y"]) - mean(results["y"]), results, KNOWN)
+    expected = median(results["y"]) - controlled(mean(results["y"]), results, KNOWN)
+    xr.testing.assert_allclose(found.summary(), expected.summary())
+
+
+def test_the_order_of_adjusting_and_combining_does_not_matter_and_the_note_stays():
+    results = studies(3, 200).assign_coords(study=[1, 2, 3])
+    plain = mean(results["y"])
+    before, after = (
+        controlled(plain, results, KNOWN).diff("study"),
+        controlled(plain.diff("study"), results, KNOWN),
+    )
+    xr.testing.assert_allclose(before.summary(), after.summary())
+    assert table(concat({"a": 2 * before}, "kind").summary()).note == "Controls: x, square."
+    assert not table(controlled(median(results["y"]), results, KNOWN)).note
+    assert pickle.loads(pickle.dumps(after)).value.equals(after.value)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "known", "warning"),
+    [
+        (lambda x: x.where(x < 1.5), 0, "missing or infinite"),
+        (lambda x: x.where(x < 1.5, np.inf), 0, "missing or infinite"),
+        (lambda x: x, 1, "far from its stated mean"),
+    ],
+)
+def test_a_control_that_would_bring_bias_is_not_used(spoil, known, warning):
+    results = studies(1, 500).isel(study=0)
+    plain = mean(results["y"])
+    with pytest.warns(UserWarning, match=f"{warning}.*: x"):
+        found = controlled(plain, results.assign(x=spoil(results["x"])), {"x": known})
+    xr.testing.assert_allclose(found.summary(), plain.summary())
+    assert not table(found).note
+
+
+def test_an_estimate_of_some_replicates_keeps_its_meaning():
+    results = studies(1, 4000).isel(study=0).assign_coords(replicate=range(4000))
+    found = controlled(mean(results["x"][results["x"] > 0]), results, KNOWN)
+    assert abs(found.value - (2 / np.pi) ** 0.5) < 3.3 * found.mcse
+
+
+@pytest.mark.parametrize(
+    ("known", "message"),
+    [
+        (True, "must be a finite number"),
+        (np.nan, "must be a finite number"),
+        ([0, 0], "must be a finite number"),
+        (xr.DataArray([0, 0], dims="stud"), "must be among"),
+        (xr.DataArray([0], {"study": [1]}), "a mean for every cell"),
+    ],
+)
+def test_a_known_mean_is_checked(known, message):
+    results = studies(2, 50).assign_coords(study=[1, 2])
+    with pytest.raises(ss.InputError, match=message):
+        controlled(mean(results["y"]), results, {"x": known})
+
+
+def test_controls_that_fail_are_listed_and_unrun_replicates_cost_no_gain():
+    class Fragile(dgps.Linear):
+        def controls(self, data):
+            return super().controls(data) if data.y[0] < 2 else {"first": data.X[0]}
+
+    results = ss.Study(Fragile(20, 2), {"ols": estimators.OLS()}, keep=["controls"], replicates=60).run(1)
+    [row] = ss.incidents(results).to_dict("records")
+    assert (row["incident"], row["count"]) == ("control failed", (results["control_status"] == 1).sum())
+    assert "a dict of single numbers" in row["message"]
+    unfinished = results.assign(control_status=3 * results["control_status"])
+    assert "noise" in ss.summarize(unfinished, variable="Err_T", controls=True).attrs["controls"]
 
 
 @pytest.fixture(scope="module")
@@ -118,7 +203,7 @@ def test_a_subclass_adds_a_control_and_another_law_has_none():
     settings = {"estimators": {"ols": estimators.OLS()}, "keep": ["controls"], "replicates": 3}
     results = ss.Study(Own(20, 2), **settings).run(1)
     assert results["control"].values.tolist()[-1] == "first"
-    with pytest.raises(ss.InputError, match="4 controls need 25 replicates"):
+    with pytest.raises(ss.InputError, match="these controls need 25 replicates"):
         ss.summarize(results, variable="Err_T", controls=True)
     with pytest.raises(ValueError, match="has no method controls"):
         ss.Study(Shifted(20, 2), **settings)

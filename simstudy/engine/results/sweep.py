@@ -12,13 +12,13 @@ from simstudy.engine.results.reading import Saved
 from simstudy.engine.store.folder import REQUEST, RESULTS
 from simstudy.engine.work import Status
 from simstudy.errors import InputError
+from simstudy.names import CODED_NOTES
 
 if TYPE_CHECKING:
     import xarray as xr
 
 INDEX = "sweep.json"
 _TOTALS = ("wall_seconds", "cpu_seconds", "computed", "reused", "missing")
-_CODED = ("message", "warning", "truth_message", "truth_warning")
 
 
 def is_sweep(path: Path) -> bool:
@@ -122,7 +122,7 @@ def _dimension(key: str, keys: Sequence[str], frames: Sequence["xr.Dataset"]) ->
 def _recoded(part: "xr.Dataset", texts: Any) -> "xr.Dataset":
     """With messages and warnings coded by their place in `texts`, which is sorted."""
     codes = np.searchsorted(texts, part.get("text", [""])).astype(np.int32)
-    recoded = {name: part[name].copy(data=codes[part[name].values]) for name in _CODED if name in part}
+    recoded = {name: part[name].copy(data=codes[part[name].values]) for name in CODED_NOTES if name in part}
     return part.drop_vars("text", errors="ignore").assign(recoded)
 
 

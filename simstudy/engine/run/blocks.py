@@ -17,13 +17,13 @@ _NOT_ABOUT_A_REPLICATE = (DeprecationWarning, PendingDeprecationWarning, ImportW
 #: What sets the generators for a replicate: before a part, by its index, or under None before the draw.
 Rekeys = Mapping[int | None, Callable[[int], None]]
 
-#: Whole numbers that others may read: the cell, replicate and part in hand, the count of blocks begun, and
-#: the milliseconds spent on compiling and importing. The cell may be `IDLE`, and the part `DRAW`.
+#: Whole numbers that others may read: the cell, replicate and part in hand, the count of blocks begun, the
+#: milliseconds spent on compiling and importing, and 1 while compiling. The cell may be `IDLE`, and the part
+#: `DRAW`.
 Position = Any
-CELL, REPLICATE, PART, BLOCKS, EXCUSED = range(5)
+CELL, REPLICATE, PART, BLOCKS, EXCUSED, COMPILING = range(6)
 IDLE = DRAW = -1
-FIRST_POSITION = IDLE, 0, 0, 0, 0
-
+FIRST_POSITION = IDLE, 0, 0, 0, 0, 0
 #: How long a block may take in the calling process, which has other duties, and in a worker.
 OWN_SECONDS, WORKER_SECONDS = 0.25, 1.0
 
@@ -48,6 +48,7 @@ class Done(NamedTuple):
 
     stop: int
     records: list[list[Record]]
+    #: Without compiling and importing, which say nothing of the replicates to come.
     seconds: float = 0.0
     cpu_seconds: float = 0.0
     #: Where it was computed; nowhere, for the failure of a worker that died.
@@ -90,7 +91,7 @@ class _Collector:
 def compute_block(cell: Cell, block: Block, seconds: float, position: Position, rekeys: Rekeys) -> Done:
     """Compute replicates until the block is done or `seconds` have passed."""
     clock, began, cpu_began = time.perf_counter, time.perf_counter(), time.process_time()
-    deadline, draw = began + seconds, cell.draw
+    deadline, draw, excused = began + seconds, cell.draw, position[EXCUSED]
     collectors = [_Collector(cell.parts[index]) for index in block.parts]
     rekey_draw = rekeys.get(None)
     steps = [
@@ -136,4 +137,5 @@ def compute_block(cell: Cell, block: Block, seconds: float, position: Position, 
                 break
     position[CELL] = IDLE
     records = [list(collector.records(block.start)) for collector in collectors]
-    return Done(replicate + 1, records, clock() - began, time.process_time() - cpu_began)
+    worked = max(0.0, clock() - began - (position[EXCUSED] - excused) / 1000)
+    return Done(replicate + 1, records, worked, time.process_time() - cpu_began)

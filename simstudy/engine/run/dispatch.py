@@ -136,15 +136,12 @@ class Dispatcher:
         """From a thread, since the calling one may be stuck in a replicate."""
         backlog, caller, ended = self._backlog, threading.current_thread(), threading.Event()
 
-        def time_needed() -> float:
-            return backlog.seconds_left() / (self._pool.size + self._helping or 1)
-
         def show(progress: Progress) -> None:
             with closing(progress):
                 while not ended.wait(0.1):
                     self._stopwatch.excuse_preparing(caller)
                     self._stopwatch.read()
-                    progress.update(backlog.total - backlog.left, backlog.total, time_needed, self._straggler)
+                    progress.update(backlog.total - backlog.left, backlog.total, self._outlook)
 
         thread = threading.Thread(target=show, args=[Progress(self._shown)], daemon=True)
         thread.start()
@@ -154,9 +151,18 @@ class Dispatcher:
             ended.set()
             thread.join()
 
-    def _straggler(self) -> str:
+    def _outlook(self, settled: bool) -> str:
+        steps = [step for step in (self._stopwatch.step, *self._pool.running()) if step]
+        if any(step.compiling for step in steps):
+            return "compiling for first use"
+        if not (settled and self._backlog.costs):
+            return f"starting{self._straggler(steps)}"
+        seconds = self._backlog.seconds_left() / (self._pool.size + self._helping or 1)
+        return f"about {duration(seconds)} left{self._straggler(steps)}"
+
+    def _straggler(self, steps: list[Step]) -> str:
         """Names the step that has run the longest, if that is far longer than is usual in its cell."""
-        backlog, steps = self._backlog, filter(None, [self._stopwatch.step, *self._pool.running()])
+        backlog = self._backlog
         least = _LONG_SECONDS if backlog.left < backlog.total else _LONG_FIRST_SECONDS
         for step in sorted(steps, key=lambda step: -step.seconds):
             usual = backlog.costs.get(step.cell, 0) * len(self._request.cells[step.cell].parts)

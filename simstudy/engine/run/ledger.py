@@ -84,7 +84,7 @@ class Ledger:
             self.failed += failed
             if not self.first_failure or (main and not self._main_failure):
                 self.first_failure = describe_failure(self.request, cell, part, record)
-                self._main_failure = self.first_failure * main
+                self._main_failure = self.first_failure if main else ""
         self.proven = self.proven or (main and bool((record.status == Status.OK).any()))
 
 

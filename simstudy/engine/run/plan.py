@@ -38,7 +38,7 @@ class Plan:
     shard_seconds: float
 
     def __str__(self) -> str:
-        too_large = " (too much here: see simstudy.load_cells)" * (self.memory_bytes > memory_limit())
+        too_large = " (too much here: see simstudy.load_cells)" if self.memory_bytes > memory_limit() else ""
         alone, together = duration(self.cpu_seconds), duration(self.cpu_seconds / self.cores)
         return (
             f"A pilot of {self.pilot_replicates:,} replicates gave a largest MCSE of {self.pilot_mcse:.3g}.\n"

@@ -3,8 +3,7 @@
 import numpy as np
 
 from simstudy.core.data import Array
-from simstudy.core.splits import SplitBatch
-from simstudy.errors import NotApplicable
+from simstudy.core.splits import SplitBatch, require_rows
 
 #: The log odds of a fit to one class: finite, yet certain to machine precision.
 CERTAIN = 40.0
@@ -24,8 +23,7 @@ def class_sizes(labels: Array, classes: int, splits: SplitBatch) -> Array:
         sizes = np.bincount(labels, minlength=classes) - held.reshape(-1, classes)
     else:
         sizes = np.column_stack([splits.counts @ (labels == label) for label in range(classes)])
-    if not sizes.any(axis=1).all():
-        raise NotApplicable("a split leaves no rows to train on")
+    require_rows(sizes.any(axis=1))
     return sizes.astype(float)
 
 

@@ -140,7 +140,7 @@ class _StandardisedFit(NeighboursFit):
             super()._vote(ranking, query, question, means)
             return
         scales = self._unscaled, self._scaling.factor, question.factors
-        standardised_vote(ranking.order, query, *self._for_vote(question, means), *scales)
+        standardised_vote(ranking.order, query, *(self._for_vote(question, means) + scales))
 
 
 class _NeighboursSolver(Solver):

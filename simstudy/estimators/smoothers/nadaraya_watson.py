@@ -12,8 +12,7 @@ from simstudy.core.data import Array, Data
 from simstudy.core.estimator import Context, Solver, falling
 from simstudy.core.fit import Fit
 from simstudy.core.result import Result
-from simstudy.core.splits import SplitBatch, chunk_size
-from simstudy.errors import NotApplicable
+from simstudy.core.splits import SplitBatch, chunk_size, require_rows
 from simstudy.estimators.differences import curve_variance
 from simstudy.estimators.smoothers.kernels.weighted_means import (
     LEAST_EXPONENT,
@@ -124,8 +123,7 @@ class _StandardisedSolver(_KernelSolver):
         summed, pieces = np.vstack([np.ones(splits.n), fit.targets]).T, []
         for chunk in splits.chunks(max(columns.shape)):
             counts, owners = chunk.training_counts(), chunk.owners
-            if not counts.any(axis=1).all():
-                raise NotApplicable("a split leaves no rows to train on")
+            require_rows(counts.any(axis=1))
             factors = training_factors(self.data.X, counts)
             for first in range(0, len(owners), size):
                 rows, split = chunk.test[first : first + size], owners[first : first + size]

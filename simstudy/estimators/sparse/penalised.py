@@ -11,8 +11,7 @@ from simstudy.core.data import Array, Data
 from simstudy.core.estimator import Context, Estimator, Solver
 from simstudy.core.fit import Fit, LinearFit
 from simstudy.core.result import Result, Status, undefined
-from simstudy.core.splits import SplitBatch
-from simstudy.errors import NotApplicable
+from simstudy.core.splits import SplitBatch, require_rows
 from simstudy.estimators.penalties import FITTED_ALPHA, Penalty
 from simstudy.estimators.sparse.kernels.polish import polish
 from simstudy.estimators.sparse.tall import is_tall, tall_means
@@ -201,8 +200,7 @@ class PenalisedSolver(Solver):
 
     def _afresh(self, counts: Array) -> Moments:
         rows = np.flatnonzero(counts)
-        if not len(rows):
-            raise NotApplicable("a split leaves no rows to train on")
+        require_rows(len(rows))
         origin = self.table[rows[0]].copy()
         block, weights, shift, squares, _ = moments(self.table, origin, _NO_GRAM, origin, rows, counts[rows])
         return Moments(_NO_GRAM, block, weights, squares, rows, origin, shift)

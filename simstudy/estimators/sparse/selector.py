@@ -12,8 +12,7 @@ from simstudy.core.data import Array, Data
 from simstudy.core.estimator import Context, Solver, rising
 from simstudy.core.fit import Fit, LinearFit
 from simstudy.core.result import Result, undefined
-from simstudy.core.splits import SplitBatch
-from simstudy.errors import NotApplicable
+from simstudy.core.splits import SplitBatch, require_rows
 from simstudy.estimators.linear.least_squares import residual_variance
 from simstudy.estimators.sparse.tall import is_tall, tall_means
 from simstudy.kernels.lanes import LANES
@@ -115,8 +114,7 @@ class _SelectionSolver(Solver):
         return coef
 
     def _select(self, table: Array, weights: Array) -> Iterator[Selection]:
-        if not weights.any(axis=1).all():
-            raise NotApplicable("a split leaves no rows to train on")
+        require_rows(weights.any(axis=1))
         responses = np.broadcast_to(table[:, -1], weights.shape)
         return self.estimator.select(table[:, :-1].copy(), self.origin, responses, weights, self.sizes)
 

@@ -13,7 +13,7 @@ from simstudy.core.data import Array, Data
 from simstudy.core.estimator import Context, Solver
 from simstudy.core.fit import Fit
 from simstudy.core.result import Result
-from simstudy.core.splits import SplitBatch
+from simstudy.core.splits import SplitBatch, require_rows
 from simstudy.errors import NotApplicable, SettingError
 from simstudy.estimators.trees.kernels.cuts import Node, node_for
 from simstudy.estimators.trees.kernels.growing import (
@@ -118,8 +118,7 @@ class _GroveSolver(Solver):
         return Result(np.concatenate(pieces, axis=1))
 
     def _planned(self, counts: Array) -> tuple[Ranked, Array, list[Rules]]:
-        if not counts.any():
-            raise NotApplicable("a split leaves no rows to train on")
+        require_rows(counts.any())
         training = ranked(self.columns, self._order, self.targets, counts)
         # Keyed by content, a fit is the same whoever asks for it, and independent of the other splits' fits.
         content = (

@@ -149,7 +149,7 @@ def grow(
                 for k in range(len(mean)):
                     trees.mean[at, k] = mean[k]
             for model in range(len(depths) if tests else 0):
-                if depths[model] == depth or (depths[model] > depth and feature < 0):
+                if _ends_at(depths[model], depth, feature < 0):
                     for test in range(low, high):
                         for k in range(len(mean)):
                             sums[model, followers[test], k] += mean[k]
@@ -166,6 +166,12 @@ def grow(
             used += 2
         roots[tree + 1] = used
     return roots
+
+
+@inner
+def _ends_at(limit: int, depth: int, is_leaf: bool) -> bool:
+    """Whether a node is a leaf of the tree that is cut at the depth `limit`."""
+    return limit == depth or (limit > depth and is_leaf)
 
 
 @inner
@@ -230,7 +236,7 @@ def descend(
             )
             left, own = trees.left[at], rows[first:stop]
             for model in range(len(depths)):
-                if depths[model] == depth or (depths[model] > depth and not left):
+                if _ends_at(depths[model], depth, not left):
                     for k in range(sums.shape[2]):
                         for row in own:
                             sums[model, row, k] += trees.mean[at, k]

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simstudy.jit import inner, kernel
-from simstudy.kernels.lanes import if_less, load, spread, sqrt, store
+from simstudy.kernels.lanes import four_from, if_less, load, spread, sqrt, store
 
 Array = NDArray[Any]
 
@@ -17,9 +17,8 @@ def factor(A: Array) -> float:
     smallest, last = np.inf, len(A) - 1
     for j in range(len(A)):
         inverse = root = 0.0
-        # As in `factor_lanes`, four rows at a time.
-        for i in range(j, len(A), 4):
-            i1, i2, i3 = np.uint64(min(i + 1, last)), np.uint64(min(i + 2, last)), np.uint64(min(i + 3, last))
+        for first in range(j, len(A), 4):
+            i, i1, i2, i3 = four_from(first, last)
             a, b, c, d = A[i, j], A[i1, j], A[i2, j], A[i3, j]
             for k in range(j):
                 shared = A[j, k]
@@ -27,7 +26,7 @@ def factor(A: Array) -> float:
                 b = b - A[i1, k] * shared
                 c = c - A[i2, k] * shared
                 d = d - A[i3, k] * shared
-            if i == j:
+            if first == j:
                 if not a > 0:
                     return 0.0
                 smallest, root = min(smallest, a), np.sqrt(a)
@@ -71,15 +70,14 @@ def factor_lanes(A: Array, smallest: Array) -> None:
     least, last = spread(np.inf), len(A) - 1
     for j in range(len(A)):
         inverse = spread(0.0)
-        # Four rows share each load; at the edge the last row stands in for missing ones.
-        for i in range(j, len(A), 4):
-            i1, i2, i3 = min(i + 1, last), min(i + 2, last), min(i + 3, last)
+        for first in range(j, len(A), 4):
+            i, i1, i2, i3 = four_from(first, last)
             a, b, c, d = load(A, (i, j)), load(A, (i1, j)), load(A, (i2, j)), load(A, (i3, j))
             for k in range(j):
                 shared = load(A, (j, k))
                 a, b = a - load(A, (i, k)) * shared, b - load(A, (i1, k)) * shared
                 c, d = c - load(A, (i2, k)) * shared, d - load(A, (i3, k)) * shared
-            if i == j:
+            if first == j:
                 least, inverse = if_less(0.0, a, if_less(a, least, a, least), 0.0), 1.0 / sqrt(a)
             store(A, (i, j), a * inverse)
             store(A, (i1, j), b * inverse)

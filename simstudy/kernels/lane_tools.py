@@ -6,7 +6,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simstudy.jit import inner, kernel
-from simstudy.kernels.lanes import LANES, absolute, floor, if_less, load, power_of_two, spread, store
+from simstudy.kernels.lanes import (
+    LANES,
+    absolute,
+    floor,
+    four_from,
+    if_less,
+    load,
+    power_of_two,
+    spread,
+    store,
+)
 
 Array = NDArray[Any]
 
@@ -65,15 +75,19 @@ def derivatives(score: Array, ones: Array, zeros: Array, residual: Array, curvat
 
 @inner
 def multiply(A: Array, x: Array, out: Array) -> None:
-    """out = A x. Four rows share each load; at the edge the last row stands in for missing ones."""
-    last = len(A) - 1
+    """out = A x."""
     for i in range(0, len(A), 4):
-        i1, i2, i3 = min(i + 1, last), min(i + 2, last), min(i + 3, last)
+        i0, i1, i2, i3 = four_from(i, len(A) - 1)
         a = b = c = d = spread(0.0)
         for j in range(len(x)):
             value = load(x, (j,))
-            a, b, c, d = a + value * A[i, j], b + value * A[i1, j], c + value * A[i2, j], d + value * A[i3, j]
-        store(out, (i,), a)
+            a, b, c, d = (
+                a + value * A[i0, j],
+                b + value * A[i1, j],
+                c + value * A[i2, j],
+                d + value * A[i3, j],
+            )
+        store(out, (i0,), a)
         store(out, (i1,), b)
         store(out, (i2,), c)
         store(out, (i3,), d)
@@ -84,24 +98,22 @@ def weighted_gram(columns: Array, weight: Array, gram: Array) -> None:
     """The lower triangle of `columns @ diag(weight) @ columns.T`, by tiles of rows that stay in cache."""
     width, n = columns.shape
     weighted = np.empty((128, LANES))
-    for first in range(0, n, 128):
-        stop = min(first + 128, n)
+    for tile in range(0, n, 128):
+        first, stop = np.uint64(tile), np.uint64(min(tile + 128, n))
         for j in range(width):
-            column = columns[j, first:stop]
-            for i in range(len(column)):
-                store(weighted, (i,), load(weight, (first + i,)) * column[i])
+            for i in range(first, stop):
+                store(weighted, (i - first,), load(weight, (i,)) * columns[j, i])
             for k in range(0, j + 1, 4):
-                k1, k2, k3 = min(k + 1, j), min(k + 2, j), min(k + 3, j)
-                u0, u1 = columns[k, first:stop], columns[k1, first:stop]
-                u2, u3 = columns[k2, first:stop], columns[k3, first:stop]
+                k0, k1, k2, k3 = four_from(k, j)
                 a = b = c = d = spread(0.0)
                 if first:
-                    a, b = load(gram, (j, k)), load(gram, (j, k1))
+                    a, b = load(gram, (j, k0)), load(gram, (j, k1))
                     c, d = load(gram, (j, k2)), load(gram, (j, k3))
-                for i in range(len(column)):
-                    value = load(weighted, (i,))
-                    a, b, c, d = a + value * u0[i], b + value * u1[i], c + value * u2[i], d + value * u3[i]
-                store(gram, (j, k), a)
+                for i in range(first, stop):
+                    value = load(weighted, (i - first,))
+                    a, b = a + value * columns[k0, i], b + value * columns[k1, i]
+                    c, d = c + value * columns[k2, i], d + value * columns[k3, i]
+                store(gram, (j, k0), a)
                 store(gram, (j, k1), b)
                 store(gram, (j, k2), c)
                 store(gram, (j, k3), d)

@@ -8,11 +8,12 @@ code: `load(a, (i, j))` stands for `a[i, j, :]`. Lanes never mix, so no split af
 import operator
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, models, overload, register_model
 
-from simstudy.jit import cpu_features
+from simstudy.jit import cpu_features, inner
 
 #: Two vector registers. Kernels keep up to seven such numbers at hand, and more would spill into memory.
 LANES = 16 if "+avx512f" in cpu_features() else 8
@@ -136,6 +137,18 @@ def any_less(_: Any, a: Any, b: Any) -> Any:
         return builder.icmp_unsigned("!=", bits, bits.type(0))
 
     return types.boolean(a, b), generate
+
+
+@inner
+def four_from(first: int, last: int) -> tuple[Any, Any, Any, Any]:
+    """The indices of four rows that share each load. At the edge the last stands in for missing ones.
+
+    They are unsigned, which spares the test for negative ones.
+    """
+    at, end, one = np.uint64(first), np.uint64(last), np.uint64(1)
+    second = at + one if at < end else end
+    third = second + one if second < end else end
+    return at, second, third, third + one if third < end else end
 
 
 #: The same number in every lane.

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from simstudy.jit import kernel
 from simstudy.kernels.cholesky import factor, invert
-from simstudy.kernels.products import product
+from simstudy.kernels.products import dot, product, transposed
 
 Array = NDArray[Any]
 
@@ -76,17 +76,19 @@ def _whiten_small(
     Z: Array, X: Array, y: Array, alpha: float, residual: Array, coef: Array
 ) -> tuple[Array, float]:
     center = _centre_into(Z, X)
-    gram = product(Z.T, Z, True)
+    gram = product(Z, Z, True)
     size = _penalise(gram, center, len(X), alpha)
-    inverse = invert(gram) if factor(gram) > 0 else np.full(gram.shape, np.inf)
-    return center, _solve_whitened(Z, y, inverse, size, len(gram) > len(center), residual, coef)
+    if not factor(gram) > 0:
+        return center, np.inf
+    return center, _solve_whitened(Z, y, invert(gram), size, len(gram) > len(center), residual, coef)
 
 
 @kernel
 def _penalise(gram: Array, center: Array, n: int, alpha: float) -> Array:
     """Add the penalty. Returns each column's squared size, raised where its offset has cost it digits."""
     size, first = np.empty(len(gram)), len(gram) - len(center)
-    size[:first] = n
+    for j in range(first):
+        size[j] = n
     for j in range(len(center)):
         gram[first + j, first + j] += alpha
         size[first + j] = gram[first + j, first + j] + 1e-20 * n * center[j] ** 2
@@ -105,20 +107,22 @@ def _solve_whitened(
             amplification += inverse[i, j] ** 2 * size[j]
     if not amplification < GRAM_LIMIT:
         return np.inf
-    level, effects = y.mean() if intercept else 0.0, np.zeros(width)
-    transposed = inverse.T.copy()
-    for first in range(0, n, 1024):
-        part = Z[first : first + 1024]
-        whitened = product(part, transposed, False)
+    level, effects, turned = 0.0, np.zeros(width), transposed(inverse)
+    for i in range(n if intercept else 0):
+        level += (y[i] - y[0]) / n
+    level += y[0] if intercept else 0.0
+    for first in range(0, n, 1000):
+        part = Z[first : first + 1000]
+        whitened = product(transposed(part), turned, False)
         for i in range(len(part)):
             deviation = y[first + i] - level
             for j in range(width):
                 part[i, j] = whitened[i, j]
                 effects[j] += deviation * whitened[i, j]
-    np.dot(Z, effects, residual[0])
     for i in range(n):
-        residual[0, i] = (y[i] - level) - residual[0, i]
-    np.dot(effects, inverse, coef[0])
+        residual[0, i] = (y[i] - level) - dot(Z[i], effects)
+    for j in range(width):
+        coef[0, j] = dot(turned[j], effects)
     coef[0, 0] += level
     return float(EPSILON * amplification)
 

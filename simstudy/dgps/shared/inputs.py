@@ -7,6 +7,7 @@ import numpy as np
 
 from simstudy.core.data import Array
 from simstudy.jit import kernel
+from simstudy.kernels.products import dot
 from simstudy.kernels.source import source_of
 from simstudy.streams import Stream
 
@@ -52,11 +53,15 @@ def whitened(coef: Array, rho: float) -> Array:
 @kernel
 def score_error(center: Array, level: Array, coef: Array, beta: Array, rho: float) -> tuple[Array, Array]:
     """The mean and variance of `level + (x - center) @ coef - x @ beta` at a new x, for each model."""
-    weights, mean, variance = whitened(coef - beta, rho), level.copy(), np.zeros(len(level))
+    gaps, mean, variance = np.empty(coef.shape), np.empty(len(level)), np.empty(len(level))
     for model in range(len(level)):
+        mean[model] = level[model]
         for column in range(len(beta)):
+            gaps[model, column] = coef[model, column] - beta[column]
             mean[model] -= coef[model, column] * center[column]
-            variance[model] += weights[model, column] ** 2
+    weights = whitened(gaps, rho)
+    for model in range(len(level)):
+        variance[model] = dot(weights[model], weights[model])
     return mean, variance
 
 

@@ -15,8 +15,8 @@ from simstudy.estimators.glm.kernels.newton import CONVERGED, UNSURE
 from simstudy.estimators.glm.kernels.paths import follow_paths, work_for
 from simstudy.estimators.glm.kernels.quadratic import Free, information
 from simstudy.estimators.penalties import FITTED_ALPHA, Penalty
-from simstudy.kernels.orthogonal import centred
-from simstudy.kernels.rows import standardised_spectrum, training_variances
+from simstudy.kernels.orthogonal import centred, spectrum
+from simstudy.kernels.rows import row_scores, standardised_spectrum, training_variances
 
 #: The error left in a score, relative to 1 plus its size: in a fit, and in a split's predictions.
 TOLERANCE, _SPLIT_TOLERANCE = 1e-9, 5e-8
@@ -39,6 +39,11 @@ class RegressionFit(LinearFit):
     def __init__(self, data: Data, penalty: Penalty) -> None:
         self.inputs, self.y, self.penalty = data.X, data.y, penalty
         Z, self.center = centred(data.X, True)
+        # Rotating the inputs changes no ridge, and leaves no more of them than rows.
+        turn: Array | None = None
+        if len(Z) < Z.shape[1] and not (penalty.l1_ratio or penalty.standardize) and penalty.values.all():
+            turn = spectrum(data.X, True)[0].right
+            Z = np.column_stack([Z[:, 0], row_scores(data.X, self.center, np.zeros(len(Z)), turn).T])
         self._rows, self._once = np.ascontiguousarray(Z[:, 1:]), np.ones((1, len(data)), dtype=np.int64)
         self._columns, self._family = padded(Z.T), self.family(data.y)
         falling = np.argsort(-penalty.values, kind="stable")
@@ -59,8 +64,11 @@ class RegressionFit(LinearFit):
         if len(self._free) and not void[0]:
             self._coefs[self._free], self.separated[self._free], endings[self._free] = self._unpenalised(null)
         self._coefs[endings == UNSURE] = np.nan
-        self.level, self.coef = self.published(self._coefs)
-        self.support = (np.abs(self._coefs[:, :, 1:]) > 0).any(axis=1) | (not penalty.l1_ratio)
+        coefs = self._coefs
+        if turn is not None:
+            coefs = np.concatenate([coefs[:, :, :1], coefs[:, :, 1:] @ turn], axis=2)
+        self.level, self.coef = self.published(coefs)
+        self.support = (np.abs(coefs[:, :, 1:]) > 0).any(axis=1) | (not penalty.l1_ratio)
         failed = Reason("the fit did not converge", Status.FAILED)
         reasons = dict.fromkeys(np.flatnonzero(endings == UNSURE).tolist(), failed)
         self.incidents = Incidents(reasons, {SEPARATED_FITS: self.separated.astype(float)})

@@ -32,7 +32,7 @@ class LeastSquaresFit(LinearFit):
     """
 
     shrinkage: Array | None = None
-    #: That matrix's lower triangle, for a single model and few rows.
+    #: That matrix itself, for a single model and few rows.
     hat = _NO_MATRIX
     #: Where the fit nearly interpolates, I - H is proportional to `basis @ diag(complement[m]) @ basis.T`.
     complement: Array | None = None

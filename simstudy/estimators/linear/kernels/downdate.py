@@ -10,15 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simstudy.jit import inner, kernel
+from simstudy.kernels.borrowing import borrowed
 from simstudy.kernels.cholesky import factor, factor_lanes, solve, solve_lanes
 from simstudy.kernels.lanes import LANES, if_less, load, spread, store
-from simstudy.kernels.products import product, row_products
+from simstudy.kernels.products import dot, product, row_products, transposed
 
 Array = NDArray[Any]
 
 #: Systems up to this size are solved side by side; larger ones would not stay in cache.
 _SMALL = 48
-_ONE = np.uint64(1)
 
 
 @kernel
@@ -37,11 +37,10 @@ def downdate(
     """Put the predictions in `out[0]`, NaN for a split that needs refitting. Returns how many splits do.
 
     A split needs it if its system has an eigenvalue below `floor`. `products` is `row_products(Q)`, or
-    empty. `counts` is empty for splits that train on all other rows.
-
-    With `complement`, QQ' is proportional to I - H rather
-    than equal to H, and `residual` is QQ'y: the form that holds when the fit interpolates.
+    empty. `counts` is empty for splits that train on all other rows. With `complement`, QQ' is proportional
+    to I - H rather than equal to H, and `residual` is QQ'y: the form for a fit that interpolates.
     """
+    Q, residual, test, counts = borrowed((Q, residual, test, counts))
     splits, widest = len(starts) - 1, 0
     for split in range(splits):
         widest = max(widest, starts[split + 1] - starts[split])
@@ -52,22 +51,20 @@ def downdate(
     size = widest if by_rows else Q.shape[1]
     width = LANES if size <= _SMALL else 1
     A, b, work = np.empty((size, size, width)), np.empty((size, width)), np.empty((size + 1, width))
-    move, broken = np.empty(size), 0
+    move, changed, broken = np.empty(size), np.empty(len(Q) if len(counts) else 0, np.int64), 0
     for first in range(0, splits, width):
         used = min(width, splits - first)
         if used < width or starts[first + used] - starts[first] != used * size:
             _identity(A, b)
-        if by_rows:
-            _row_systems(Q, products, residual, test, starts[first : first + used + 1], complement, A, b)
-        else:
-            for lane in range(used):
-                own = counts[first + lane] if len(counts) else test[:0]
-                rows = (
-                    np.flatnonzero(own != 1)
-                    if len(own)
-                    else test[starts[first + lane] : starts[first + lane + 1]]
-                )
-                _column_system(Q, residual, rows, own, A, b, lane)
+        for lane in range(used):
+            rows = test[starts[first + lane] : starts[first + lane + 1]]
+            if by_rows:
+                _row_system(Q, products, residual, rows, complement, A, b, np.uint64(lane))
+                continue
+            own, found = counts[first + lane] if len(counts) else test[:0], 0
+            for i in range(len(own)):
+                changed[found], found = i, found + (own[i] != 1)
+            _column_system(Q, residual, changed[:found] if len(own) else rows, own, A, b, np.uint64(lane))
         solve_all(A, b, work)
         for lane in range(used):
             start, stop = starts[first + lane], starts[first + lane + 1]
@@ -83,59 +80,46 @@ def downdate(
                 for k in range(size):
                     move[k] = b[k, lane]
                 for position in range(start, stop):
-                    row, shift = np.uint64(test[position]), 0.0
-                    for k in range(size):
-                        shift += Q[row, k] * move[k]
-                    out[0, position] = y[row] + (shift - residual[row])
+                    row = np.uint64(test[position])
+                    out[0, position] = y[row] + (dot(Q[row], move) - residual[row])
     return broken
 
 
 @inner
-def _row_systems(
-    Q: Array,
-    products: Array,
-    residual: Array,
-    test: Array,
-    starts: Array,
-    complement: bool,
-    A: Array,
-    b: Array,
+def _row_system(
+    Q: Array, products: Array, residual: Array, rows: Array, complement: bool, A: Array, b: Array, lane: Any
 ) -> None:
-    """One split in each lane. Unsigned indices spare the test for negative ones."""
+    """Unsigned indices spare the test for negative ones."""
     sign, diagonal = (1.0, 0.0) if complement else (-1.0, 1.0)
-    for lane in range(len(starts) - 1):
-        start, size = np.uint64(starts[lane]), np.uint64(starts[lane + 1] - starts[lane])
-        if len(products):
-            for i in range(size):
-                row = np.uint64(test[start + i])
-                for j in range(i + _ONE):
-                    other = np.uint64(test[start + j])
-                    A[i, j, lane] = sign * products[max(row, other), min(row, other)]
-        elif size > 8:
-            block = _gather(Q, test[start : start + size])
-            own = block @ block.T
-            for i in range(size):
-                for j in range(i + _ONE):
-                    A[i, j, lane] = sign * own[i, j]
-        else:
-            for i in range(size):
-                for j in range(i + _ONE):
-                    total, row, other = 0.0, np.uint64(test[start + i]), np.uint64(test[start + j])
-                    for k in range(Q.shape[1]):
-                        total += Q[row, k] * Q[other, k]
-                    A[i, j, lane] = sign * total
-        for i in range(size):
-            A[i, i, lane] += diagonal
-            b[i, lane] = residual[np.uint64(test[start + i])]
+    if len(products):
+        for i in range(len(rows)):
+            row = np.uint64(rows[i])
+            for j in range(i + 1):
+                A[i, j, lane] = sign * products[row, np.uint64(rows[j])]
+    elif len(rows) > 8:
+        columns = transposed(_gather(Q, rows))
+        own = product(columns, columns, True)
+        for i in range(len(rows)):
+            for j in range(i + 1):
+                A[i, j, lane] = sign * own[i, j]
+    else:
+        for i in range(len(rows)):
+            for j in range(i + 1):
+                A[i, j, lane] = sign * dot(Q[rows[i]], Q[rows[j]])
+    for i in range(len(rows)):
+        A[i, i, lane] += diagonal
+        b[i, lane] = residual[np.uint64(rows[i])]
 
 
 @inner
 def _column_system(
-    Q: Array, residual: Array, rows: Array, counts: Array, A: Array, b: Array, lane: int
+    Q: Array, residual: Array, rows: Array, counts: Array, A: Array, b: Array, lane: Any
 ) -> None:
     """I + Q'(W - I)Q and Q'(W - I)r, from the `rows` whose count is not 1; it is 0 if none are given."""
-    size, at = Q.shape[1], np.uint64(lane)
-    change = np.zeros((size + 1, size))
+    size = Q.shape[1]
+    for i in range(size):
+        for j in range(i + 1):
+            A[i, j, lane], b[i, lane] = i == j, 0.0
     # In slices that stay in cache.
     for first in range(0, len(rows), 2048):
         some = rows[first : first + 2048]
@@ -145,21 +129,19 @@ def _column_system(
             for k in range(size):
                 weighted[i, k] = weight * block[i, k]
             weighted[i, size] = weight * residual[some[i]]
-        part = product(weighted.T, block, True)
-        change = part if first == 0 else change + part
-    for i in range(size):
-        for j in range(i + 1):
-            A[i, j, at] = change[i, j]
-        A[i, i, at] += 1.0
-        b[i, at] = change[size, i]
+        change = product(weighted, block, True)
+        for i in range(size):
+            for j in range(i + 1):
+                A[i, j, lane] += change[i, j]
+            b[i, lane] += change[size, i]
 
 
 @inner
 def _gather(Q: Array, rows: Array) -> Array:
     block = np.empty((len(rows), Q.shape[1]))
-    for i, row in enumerate(rows):
+    for i in range(len(rows)):
         for k in range(Q.shape[1]):
-            block[i, k] = Q[row, k]
+            block[i, k] = Q[np.uint64(rows[i]), k]
     return block
 
 

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from simstudy.jit import inner, kernel
+from simstudy.jit import kernel
+from simstudy.kernels.products import dot
 
 Array = NDArray[Any]
 
@@ -33,22 +34,14 @@ def orthonormal_polynomials(x: Array, steps: Array, learn: bool) -> Array:
         for step in range(last + 3):
             earlier = values[max(last - step, 0) if step < 2 else step - 2]
             if learn:
-                steps[last, step] = _mean_product(new, earlier)
+                steps[last, step] = dot(new, earlier) / n
             multiple = steps[last, step]
             for i in range(n):
                 new[i] -= multiple * earlier[i]
         if learn:
-            length = np.sqrt(_mean_product(new, new))
+            length = np.sqrt(dot(new, new) / n)
             steps[last, -1] = 1 / length if length > _EXHAUSTED else 0.0
         scale = steps[last, -1]
         for i in range(n):
             new[i] *= scale
     return values
-
-
-@inner
-def _mean_product(a: Array, b: Array) -> float:
-    total = 0.0
-    for i in range(len(a)):
-        total += a[i] * b[i]
-    return total / len(a)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simstudy.jit import inner, kernel
-from simstudy.kernels.lanes import LANES, load, spread, store
+from simstudy.kernels.lanes import LANES, four_from, load, spread, store
 from simstudy.kernels.scaling import scaled_squares
 
 Array = NDArray[Any]
@@ -22,8 +22,8 @@ def squared_distances(X: Array, blocks: Array) -> Array:
     """From each row of X to training rows that lie one per lane in `blocks` (blocks, inputs, lanes)."""
     out, last = np.empty((len(X), len(blocks), LANES)), len(X) - 1
     for block in range(len(blocks)):
-        for i in range(0, len(X), 4):
-            i1, i2, i3 = np.uint64(min(i + 1, last)), np.uint64(min(i + 2, last)), np.uint64(min(i + 3, last))
+        for first in range(0, len(X), 4):
+            i, i1, i2, i3 = four_from(first, last)
             a = b = c = d = spread(0.0)
             for j in range(X.shape[1]):
                 value = load(blocks, (block, j))

@@ -8,6 +8,7 @@ from simstudy import checks
 from simstudy.core.data import Array, Data
 from simstudy.core.fit import Fit
 from simstudy.dgps.shared import checking, inputs
+from simstudy.dgps.shared.controls import row_controls
 from simstudy.dgps.shared.laws import Additive, normal_error
 from simstudy.dgps.shared.noise import SerialNoise
 from simstudy.dgps.shared.rules import is_linear
@@ -66,6 +67,9 @@ class Autocorrelated(LinearSignal):
         if "noise_mean" in data.columns:
             return Additive(signal + data.columns["noise_mean"], data.columns["noise_sd"])
         return Additive(signal, self.sigma, self._noise)
+
+    def controls(self, data: Data) -> dict[str, float]:
+        return row_controls(self.conditional(data), data)
 
     def true_error(self, fit: Fit, loss: Loss, training: Data) -> Array | None:
         if self.horizon is None or not is_linear(fit):

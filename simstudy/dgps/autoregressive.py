@@ -9,6 +9,7 @@ from simstudy.core.data import Array, Data
 from simstudy.core.dgp import DGP
 from simstudy.core.fit import Fit
 from simstudy.dgps.shared import checking
+from simstudy.dgps.shared.controls import row_controls
 from simstudy.dgps.shared.laws import Additive, normal_error
 from simstudy.dgps.shared.rules import is_linear
 from simstudy.errors import SettingError
@@ -77,6 +78,9 @@ class Autoregressive(DGP):
 
     def conditional(self, data: Data) -> Additive:
         return Additive(data.X @ self._beta, self._scale)
+
+    def controls(self, data: Data) -> dict[str, float]:
+        return row_controls(self.conditional(data), data)
 
     def true_error(self, fit: Fit, loss: Loss, training: Data) -> Array | None:
         if not is_linear(fit):

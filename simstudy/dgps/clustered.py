@@ -10,6 +10,7 @@ from simstudy.core.data import Array, Data
 from simstudy.core.dgp import DGP
 from simstudy.core.fit import Fit
 from simstudy.dgps.shared import inputs
+from simstudy.dgps.shared.controls import noise_controls
 from simstudy.dgps.shared.laws import Additive, normal_error
 from simstudy.dgps.shared.rules import is_linear
 from simstudy.dgps.shared.signal import LinearSignal
@@ -55,6 +56,10 @@ class Clustered(LinearSignal):
         if "effect" not in data.columns:
             return super().conditional(data)
         return self.law_within(data.X, data.columns["effect"])
+
+    def controls(self, data: Data) -> dict[str, float]:
+        effects = np.mean(data.columns["effect"] ** 2) - self.icc * self.sigma**2
+        return noise_controls(self.conditional(data), data) | {"effects": float(effects)}
 
     def other_targets(self) -> Mapping[str, DGP]:
         return {"seen": SeenClusters(self)}

@@ -9,6 +9,7 @@ from simstudy import checks
 from simstudy.core.data import Array, Data
 from simstudy.core.fit import Fit
 from simstudy.dgps.shared import checking, inputs
+from simstudy.dgps.shared.controls import noise_controls
 from simstudy.dgps.shared.laws import Additive, normal_error
 from simstudy.dgps.shared.rules import is_linear
 from simstudy.dgps.shared.signal import LinearSignal
@@ -58,6 +59,9 @@ class Drift(LinearSignal):
 
     def conditional(self, data: Data) -> Additive:
         return Additive(data.X @ self.coefficients + self._shift(data.X, data.columns["time"]), self.sigma)
+
+    def controls(self, data: Data) -> dict[str, float]:
+        return noise_controls(self.conditional(data), data)
 
     def true_error(self, fit: Fit, loss: Loss, training: Data) -> Array | None:
         if not is_linear(fit):

@@ -9,6 +9,7 @@ from simstudy.core.data import Array, Data
 from simstudy.core.dgp import DGP
 from simstudy.core.fit import Fit
 from simstudy.dgps.shared import checking, inputs
+from simstudy.dgps.shared.controls import residual_controls
 from simstudy.dgps.shared.laws import Categorical
 from simstudy.dgps.shared.scores import has_rule, loss_at, score_nodes
 from simstudy.errors import SettingError
@@ -83,6 +84,15 @@ class GaussianClasses(DGP):
         scores = data.X @ self.centers.T + np.log(self.shares) - (self.centers**2).sum(axis=1) / 2
         odds = np.exp(scores - scores.max(axis=1, keepdims=True))
         return Categorical(odds / odds.sum(axis=1, keepdims=True))
+
+    def controls(self, data: Data) -> dict[str, float]:
+        """Given the classes, the noise is in the inputs."""
+        members = np.eye(self.classes)[data.y.astype(int)]
+        means = members @ self.centers
+        controls = residual_controls(data.X - means, self.p, means, members[:, 1:])
+        if not self.balanced:
+            controls["class_share"] = float(members[:, 0].mean() - self.shares[0])
+        return controls
 
     def true_error(self, fit: Fit, loss: Loss, training: Data) -> Array | None:
         if isinstance(loss, ZeroOne) and not self.true_support().any() and not np.ptp(self.shares):

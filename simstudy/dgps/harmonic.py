@@ -9,6 +9,7 @@ from simstudy.core.data import Array, Data
 from simstudy.core.dgp import DGP
 from simstudy.core.fit import Fit
 from simstudy.dgps.shared import checking
+from simstudy.dgps.shared.controls import row_controls
 from simstudy.dgps.shared.laws import Additive
 from simstudy.dgps.shared.rules import is_squared
 from simstudy.errors import SettingError
@@ -66,6 +67,9 @@ class Harmonic(DGP):
 
     def conditional(self, data: Data) -> Additive:
         return self._law(data.X[:, 0], data.columns["phases"][0])
+
+    def controls(self, data: Data) -> dict[str, float]:
+        return row_controls(self.conditional(data), data)
 
     def true_error(self, fit: Fit, loss: Loss, training: Data) -> Array | None:
         if not (is_squared(loss) or isinstance(loss, Absolute)):

@@ -41,9 +41,11 @@ class Hypercube(DGP):
         self.rule = checks.choice("rule", self.rule, _INPUTS_USED)
         self._used = k = _INPUTS_USED[self.rule]
         self.n, self.p = checks.whole("n", self.n, 1), checks.whole("p", self.p, k)
-        # E max(sum - k/2, 0), from the Irwin-Hall law, is the covariance of y with that sum.
+        # E max(sum - k/2, 0), from the Irwin-Hall law, is the covariance of y with that sum,
+        # and half the mean distance of the sum from k/2.
         terms = ((-1) ** j * comb(k, j) * (k / 2 - j) ** (k + 1) for j in range(k // 2 + 1))
-        covariances = self.true_support() * (sum(terms) / factorial(k + 1) / k)
+        self._margin = 2 * sum(terms) / factorial(k + 1)
+        covariances = self.true_support() * (self._margin / 2 / k)
         self._moments = Moments(0.5, 0.25, covariances, np.full(self.p, 0.5), np.ones(self.p))
 
     def sample(self, rng: np.random.Generator, n: int) -> Data:
@@ -52,6 +54,11 @@ class Hypercube(DGP):
 
     def conditional(self, data: Data) -> Categorical:
         return Categorical.binary(self._label(data.X))
+
+    def controls(self, data: Data) -> dict[str, float]:
+        """There is no noise, but a sample may be lopsided, or far from the boundary."""
+        margins = np.abs(data.X[:, : self._used].sum(axis=1) - self._used / 2)
+        return {"class_share": float(data.y.mean() - 0.5), "margin": float(margins.mean() - self._margin)}
 
     def true_error(self, fit: Fit, loss: Loss, training: Data) -> Array | None:
         if is_squared(loss) and is_linear(fit):

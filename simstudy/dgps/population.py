@@ -115,6 +115,12 @@ class Population(DGP):
             return self.sample(rng, size)
         return self._rows.take(np.delete(np.arange(len(self._rows)), training.columns[_ROW]))
 
+    def controls(self, data: Data) -> dict[str, float]:
+        """Every row is as likely to be drawn as any other, so a sample's moments average the file's."""
+        everyone = data.response.coded(self._rows.y) if data.is_read else self._rows.y
+        noise = data.y - everyone.mean()
+        return {"response": float(noise.mean()), "spread": float(np.mean(noise**2) - everyone.var())}
+
     def state(self) -> dict[str, Any]:
         return {f"the file {self.path}": self._rows}
 

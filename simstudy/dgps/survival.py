@@ -11,6 +11,7 @@ from simstudy.core.data import Array, Data
 from simstudy.core.dgp import DGP
 from simstudy.core.law import Law
 from simstudy.dgps.shared import checking, inputs
+from simstudy.dgps.shared.controls import residual_controls
 from simstudy.errors import NotApplicable, SettingError
 from simstudy.losses import Loss
 from simstudy.losses.survival import IntegratedBrier, grid
@@ -76,6 +77,13 @@ class Survival(DGP):
 
     def conditional(self, data: Data) -> Law:
         return _Weibull(data.X @ self.coefficients, grid(self.response.horizon) ** self.shape)
+
+    def controls(self, data: Data) -> dict[str, float]:
+        """The noise is the martingale residual, whose variance is the chance of an event."""
+        score, event = data.X @ self.coefficients, data.columns["event"].astype(float)
+        residuals = event - data.y**self.shape * np.exp(score)
+        spread = {"signal": float(np.mean(score**2) - self._sd**2)}
+        return residual_controls(residuals, event, score - score.mean(), data.X) | spread
 
     def other_targets(self) -> Mapping[str, DGP]:
         return {"uncensored": replace(self, censoring=0.0)}

@@ -14,7 +14,7 @@ from simstudy.analysis.claims import (
     less,
     lowest,
 )
-from simstudy.analysis.controls import controlled
+from simstudy.analysis.controls import controlled, controls_note
 from simstudy.analysis.frames import incidents, tidy
 from simstudy.analysis.long_frames import from_frame
 from simstudy.analysis.measures import MEASURES
@@ -35,7 +35,7 @@ from simstudy.analysis.summary import contrast, measure, summarize
 
 __all__ = [
     "MEASURES", "Absent", "Claim", "Finding", "MonteCarlo", "along", "between", "concat", "contrast",
-    "controlled",
+    "controlled", "controls_note",
     "correlation", "covariance", "decreasing", "equal", "exceeds", "expected_error", "from_frame", "greater",
     "highest", "incidents", "increasing", "less", "lowest", "mean", "measure", "median", "pick", "quantile",
     "rmse", "sd", "selection", "setting", "summarize", "tidy", "variance",

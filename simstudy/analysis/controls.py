@@ -17,9 +17,13 @@ Controls = bool | Mapping[str, Any]
 
 #: The replicates that each coefficient of the regression needs.
 _LEAST = 5
+#: From so many replicates on, an adjusted MCSE can be trusted.
+_TRUSTED = 100
 
 
-def controlled(estimate: MonteCarlo, results: xr.Dataset, controls: Controls = True) -> MonteCarlo:
+def controlled(
+    estimate: MonteCarlo, results: xr.Dataset, controls: Controls = True, *, optional: bool = False
+) -> MonteCarlo:
     """The same quantity with less Monte Carlo error, by regressing its replicates on controls of known mean.
 
     Each replicate is corrected with coefficients fitted to the others, so a mean stays unbiased. Whatever
@@ -29,8 +33,9 @@ def controlled(estimate: MonteCarlo, results: xr.Dataset, controls: Controls = T
         estimate: Any smooth statistic of `results`, or a function of several.
         results: Those that it came from, with the controls.
         controls: True for those of a study with `keep=["controls"]`. Or by the name of each variable its
-            exact
-            mean: a number, a DataArray, or the name of a setting.
+            exact mean: a number, a DataArray, or the name of a setting.
+        optional: Whether to return the estimate as it is if the study kept no controls, or has too few
+            replicates for them or fewer than 100. A reporting script then works for a run of any size.
 
     Returns:
         The adjusted estimate, which contrasts and claims take like any other.
@@ -43,11 +48,13 @@ def controlled(estimate: MonteCarlo, results: xr.Dataset, controls: Controls = T
         8
     """
     parts = estimate.parts
-    if "replicate" not in parts.dims:
+    if "replicate" not in parts.dims or (optional and controls is True and CONTROL not in results.dims):
         return estimate
     shift = parts["_shift"].transpose(..., "replicate")
     luck = _for_cells(centred(results, controls), parts)
     count, width = shift.sizes["replicate"], luck.sizes[CONTROL]
+    if optional and count < max(_TRUSTED, _LEAST * (width + 1)):
+        return estimate
     if count < _LEAST * (width + 1):
         raise InputError(f"{width} controls need {_LEAST * (width + 1)} replicates, and there are {count}")
     # A replicate that the estimate leaves out has no influence, and its controls count as any other's.
@@ -64,6 +71,24 @@ def controlled(estimate: MonteCarlo, results: xr.Dataset, controls: Controls = T
     gain = explained.mean("replicate")
     changed = {"value": parts["value"].variable - gain, "_shift": shift.variable - (explained - gain) / scale}
     return MonteCarlo(parts.assign(changed).assign_attrs({CONTROLS: names_of(results, controls)}))
+
+
+def controls_note(estimate: MonteCarlo) -> str:
+    """A sentence for a caption, on whether an estimate was adjusted by control variates.
+
+    Args:
+        estimate: What `controlled` returned, or some of its cells. Arithmetic loses the record.
+
+    Returns:
+        The sentence.
+
+    Example:
+        >>> controls_note(ss.analysis.mean(xr.DataArray([1.0, 2.0], dims="replicate")))
+        'No control variates were used.'
+    """
+    if CONTROLS in estimate.parts.attrs:
+        return "Control variates reduce the Monte Carlo error."
+    return "No control variates were used."
 
 
 def centred(results: xr.Dataset, controls: Controls) -> xr.DataArray:

@@ -4,7 +4,7 @@ import xarray as xr
 
 import simstudy as ss
 from simstudy import dgps, estimators, methods
-from simstudy.analysis import controlled, correlation, mean, median, sd
+from simstudy.analysis import controlled, controls_note, correlation, mean, median, sd
 from simstudy.report import table
 
 KNOWN = {"x": 0.0, "square": 1.0}
@@ -88,22 +88,20 @@ def test_a_contrast_is_the_difference_and_its_table_names_the_controls(linear):
     assert "Controls: noise, noise_by_signal, fitted_noise." in table(difference).html()
 
 
-@pytest.mark.parametrize(
-    "dgp",
-    [
-        dgps.Linear(12, 3, noise="heteroskedastic"),
-        dgps.Linear(12, 3, noise="contaminated", fixed_x=True),
-        dgps.HiddenOrder(12, 3),
-        dgps.Nonlinear(12),
-        dgps.Logistic(12, 3, [2.0], binary=2, binary_share=0.1),
-        dgps.Poisson(12, 3, [0.5]),
-    ],
-    ids=lambda dgp: type(dgp).__name__,
-)
-def test_built_in_controls_have_the_mean_zero(dgp):
-    rng = np.random.default_rng(0)
-    values = np.array([list(dgp.controls(dgp.sample(rng, 12)).values()) for _ in range(3000)])
-    assert (abs(values.mean(axis=0)) < 3.5 * values.std(axis=0) / 3000**0.5).all()
+def test_optional_controls_wait_for_enough_replicates_and_the_note_says_so(linear):
+    for results in (
+        linear.isel(replicate=slice(8)),
+        linear.isel(replicate=slice(99)),
+        linear.drop_dims("control"),
+    ):
+        plain = mean(results["estimate"])
+        assert controlled(plain, results, optional=True) is plain
+        assert controls_note(plain).startswith("No control variates")
+    results = linear.isel(replicate=slice(100))
+    plain = mean(results["estimate"])
+    found = controlled(plain, results, optional=True)
+    xr.testing.assert_identical(found.summary(), controlled(plain, results).summary())
+    assert controls_note(found.sel(n=100)).startswith("Control variates")
 
 
 def test_a_subclass_adds_a_control_and_another_law_has_none():

@@ -1,11 +1,15 @@
 """AIC estimates the expected log loss and so predicts well. BIC and MDL find a true model if there is one."""
 
+from typing import Any
+
 import xarray as xr
 from scipy.special import chdtr
 
 from simstudy.analysis import (
     along,
     concat,
+    controlled,
+    controls_note,
     decreasing,
     equal,
     greater,
@@ -32,6 +36,11 @@ def limiting_chance(larger: int) -> float:
     return chances[-1]
 
 
+def exact_bias(n: Any, d: int = 8) -> Any:
+    """Of AIC for 2n Err, in a true linear model with d coefficients, normal inputs and normal noise."""
+    return n + 2 * (d + 1) - n * (n + 1) * (n - 2) / ((n - d - 1) * (n - d - 2))
+
+
 def report(results: xr.Dataset, page: Page) -> None:
     page.title = "AIC against BIC"
     page.names({"aic": "AIC", "bic": "BIC", "mdl": "MDL", "loo": "Leave-one-out"})
@@ -49,13 +58,21 @@ def report(results: xr.Dataset, page: Page) -> None:
 def estimand(linear: xr.Dataset, logistic: xr.Dataset, page: Page) -> None:
     n, largest = linear.n, linear.n.max().item()
     full = pick(linear, model="nested[size=7]", procedure="aic")
-    bias = 2 * mean(full.estimate - full.Err_T) * n
+    bias = controlled(2 * mean(full.estimate - full.Err_T) * n, full, optional=True)
+    exact = exact_bias(n.where(n > 10))
+    left_over = exact.sel(n=largest).item()
     page.claim(
         "For large n, AIC estimates 2n times the expected log loss",
-        equal(bias.sel(n=largest), tolerance=3),
+        equal(bias.sel(n=largest), tolerance=1.1),
         source="Aslett",
-        note="The number is AIC's bias for a normal linear model with 9 parameters, at the largest n. Half "
-        "its charge would be 9 too low, and BIC's charge 35 too high at n = 360.",
+        note="The number is AIC's bias for a normal linear model with 9 parameters, at the largest n. At "
+        "n = 360, a charge for one parameter more would make it 1.3, and for one fewer -2.7.",
+    )
+    page.claim(
+        f"At n = {largest}, AIC is still too low: its bias is the exact {left_over:.2f}, and not 0",
+        less(bias.sel(n=largest)) & equal(bias.sel(n=largest), left_over, tolerance=abs(left_over) / 2),
+        note="For d coefficients and normal inputs the bias is n + 2(d + 1) - n(n + 1)(n - 2)/((n - d - 1)"
+        f"(n - d - 2)). The tolerance is half of that. {controls_note(bias)}",
     )
     page.claim(
         "At small n, AIC is below 2n times the expected log loss of a linear model",
@@ -76,6 +93,8 @@ def estimand(linear: xr.Dataset, logistic: xr.Dataset, page: Page) -> None:
         "n",
         xscale="log",
         reference=0,
+        connect=False,
+        curves={"Exact bias": exact},
         ylabel=r"Mean of AIC $-\ 2n\,\mathrm{Err}_T$",
         title="Linear model",
         ax=left,
@@ -92,7 +111,8 @@ def estimand(linear: xr.Dataset, logistic: xr.Dataset, page: Page) -> None:
     page.figure(
         "estimand",
         figure,
-        "AIC's bias, and its distance from leave-one-out, vanish although AIC grows with n.",
+        "AIC's bias (left), and its distance from leave-one-out (right), vanish although AIC grows with n. "
+        f"Left: {controls_note(bias)}",
     )
 
 

@@ -144,18 +144,28 @@ def discriminant(results: "xr.Dataset", page: "Page") -> None:
 
 
 def of_a_statistic(results: "xr.Dataset", page: "Page") -> None:
-    from simstudy.analysis import equal, greater, mean, measure, pick, setting, variance
+    from simstudy.analysis import (
+        controlled,
+        controls_note,
+        equal,
+        greater,
+        mean,
+        measure,
+        pick,
+        setting,
+        variance,
+    )
 
     n = setting(results, "scenarios.statistic.dgp.n")
     results = pick(results, scenario="statistic", model="rule", procedure=list(STATISTICS))
-    estimated, true = mean(results.se**2), variance(results.estimate)
+    estimated, true = controlled(mean(results.se**2), results, optional=True), variance(results.estimate)
     coverage = measure(results, "coverage", 0.0)
     page.text(f"The statistics are the mean and the median of {n} standard normal values.")
     page.claim(
         "The bootstrap variance of a mean is right but for the factor (n - 1)/n",
-        equal(n * estimated.sel(procedure="mean"), (n - 1) / n, tolerance=0.04),
+        equal(n * estimated.sel(procedure="mean"), (n - 1) / n, tolerance=0.015),
         note=f"The number is the mean bootstrap variance over the exact 1/n, at n = {n}. Without the factor "
-        "it would be 1.",
+        f"it would be 1. {controls_note(estimated)}",
     )
     page.claim(
         f"The bootstrap variance of a median of {n} normal values is too large",

@@ -3,7 +3,18 @@ already seen; the error on a new cluster needs folds of whole clusters."""
 
 import xarray as xr
 
-from simstudy.analysis import decreasing, equal, exceeds, greater, less, mean, measure, pick
+from simstudy.analysis import (
+    controlled,
+    controls_note,
+    decreasing,
+    equal,
+    exceeds,
+    greater,
+    less,
+    mean,
+    measure,
+    pick,
+)
 from simstudy.analysis.cells import coordinate
 from simstudy.report import Page, plot
 
@@ -22,7 +33,10 @@ def report(results: xr.Dataset, page: Page) -> None:
     page.title = "Cross-validation on clustered rows"
     page.names(NAMES)
     results = pick(results, model=["ols", "knn"], procedure=["rows", "clusters"])
-    cv, new, seen = mean(results.estimate), mean(results.Err_T), mean(results.Err_T_seen)
+    cv, new, seen = (
+        controlled(mean(each), results, optional=True)
+        for each in (results.estimate, results.Err_T, results.Err_T_seen)
+    )
     by_row, by_cluster = cv.sel(procedure="rows"), cv.sel(procedure="clusters")
     correlated = [icc for icc in coordinate(results, "icc").values if icc > 0]
 
@@ -55,7 +69,7 @@ def report(results: xr.Dataset, page: Page) -> None:
             curves={"Truth, new clusters": new, "Truth, seen clusters": seen},
             ylabel="Mean squared prediction error",
         ),
-        "The mean CV estimates, and the two true errors.",
+        f"The mean CV estimates, and the two true errors. {controls_note(cv)}",
     )
     page.table(
         "targets",

@@ -105,7 +105,7 @@ def q_class(page: "Page") -> None:
 
 
 def theorem(results: "xr.Dataset", page: "Page") -> None:
-    from simstudy.analysis import equal, lowest, mean, pick, rmse
+    from simstudy.analysis import controlled, controls_note, equal, lowest, mean, pick, rmse
     from simstudy.report import panels, plot
 
     page.text(
@@ -116,11 +116,13 @@ def theorem(results: "xr.Dataset", page: "Page") -> None:
     fits = pick(results, scenario="classes", model="logistic", loss=["squared", "zero_one", "log"])
     apparent = pick(fits, procedure="apparent").estimate
     fits = pick(fits, procedure=["theorem", "bootstrap", "cv10", "loo"])
-    optimism, penalty = mean(fits.Err_in - apparent), mean(fits.estimate - apparent)
+    optimism, penalty = (
+        controlled(mean(each - apparent), fits, optional=True) for each in (fits.Err_in, fits.estimate)
+    )
     share = penalty / optimism
     page.claim(
         "The expected optimism is (2/n) Σ cov(λ, y) under squared, 0-1 and log loss",
-        equal(share.sel(procedure="theorem"), 1, tolerance=0.05),
+        equal(share.sel(procedure="theorem"), 1, tolerance=0.04),
         source="Aslett, after Efron",
         note="The number is their ratio. For what leave-one-out adds to the apparent error it is 1.11.",
     )
@@ -152,7 +154,7 @@ def theorem(results: "xr.Dataset", page: "Page") -> None:
         "penalty_against_cv",
         figure,
         "What each method adds to the apparent error, and its accuracy. Cross-validation adds more than the "
-        "optimism, as it aims at the error at new inputs.",
+        f"optimism, as it aims at the error at new inputs. Left: {controls_note(penalty)}",
     )
     page.table(
         "optimism",

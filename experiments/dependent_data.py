@@ -5,12 +5,14 @@ import textwrap
 
 import xarray as xr
 
-from simstudy.analysis import equal, greater, less, measure, pick
+from simstudy.analysis import controlled, controls_note, equal, greater, less, measure, pick
 from simstudy.report import Page, panels, plot
 
 # In % of the true error: half the standard deviation of one CV estimate on 200 independent rows.
 # Wherever one scheme is claimed to be within it, a scheme or setting that misleads is off by over 10%.
 TOLERANCE = 5
+# Where shuffling is valid, only the folds' fewer rows and terms of the order 1/n are left: under 1%.
+VALID = 1
 METHODS = {"cv10": "Shuffled", "blocked": "Blocked", "gapped": "Blocked, with gaps", "rolling": "Rolling"}
 IN_TIME = {
     "autoregression": "Autoregression",
@@ -26,13 +28,13 @@ def report(results: xr.Dataset, page: Page) -> None:
     page.title = "Cross-validation on ordered rows"
     page.names(METHODS | SETTINGS)
     results = pick(results, model="ols", scenario=list(SETTINGS), procedure=list(METHODS))
-    bias = 100 * measure(results, "relative_bias", "Err_T")
+    bias = controlled(100 * measure(results, "relative_bias", "Err_T"), results, optional=True)
     autoregression, far_future, next_row, drift, sorted_rows = (bias.sel(scenario=name) for name in SETTINGS)
 
     page.text(
         "Least squares on 200 rows and five inputs. Shuffled and blocked CV have ten folds, a gap drops ten "
         "rows on each side of a block, and the rolling origin predicts each of the last 20 rows from all "
-        "earlier ones. Every number is a bias in % of the true error."
+        f"earlier ones. Every number is a bias in % of the true error. {controls_note(bias)}"
     )
     page.claim(
         "Time series, hidden ordering and concept drift can each mislead K-fold CV",
@@ -67,8 +69,8 @@ def report(results: xr.Dataset, page: Page) -> None:
         )
         page.claim(
             "For an autoregression with enough lags, whose errors are uncorrelated, shuffled K-fold CV is "
-            "within 5% of the true error",
-            equal(autoregression.sel(procedure="cv10"), tolerance=TOLERANCE),
+            "within 1% of the true error",
+            equal(autoregression.sel(procedure="cv10"), tolerance=VALID),
             source="Bergmeir, Hyndman and Koo",
         )
         page.claim(
@@ -90,7 +92,7 @@ def report(results: xr.Dataset, page: Page) -> None:
         page.claim(
             "If independent rows arrive sorted, shuffling is the cure and every split in order is "
             "pessimistic",
-            equal(sorted_rows.sel(procedure="cv10"), tolerance=TOLERANCE)
+            equal(sorted_rows.sel(procedure="cv10"), tolerance=VALID)
             & greater(sorted_rows.drop_sel(procedure="cv10"), TOLERANCE),
         )
 

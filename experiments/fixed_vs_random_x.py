@@ -2,13 +2,26 @@
 
 import xarray as xr
 
-from simstudy.analysis import between, equal, expected_error, greater, increasing, less, mean, pick, setting
+from simstudy.analysis import (
+    between,
+    controlled,
+    controls_note,
+    equal,
+    expected_error,
+    greater,
+    increasing,
+    less,
+    mean,
+    pick,
+    setting,
+)
 from simstudy.report import Page, panels, plot
 from simstudy.report.layout import legend
 
-# Relative. Errors within 2% are taken as the same; an estimate of sigma^2 from few residuals needs more room.
-SAME, UNBIASED = 0.02, 0.03
-# Relative, once the noise of that estimate has cancelled. GCV is up to 1.6% too low.
+# Relative. Errors within 2% are taken as the same.
+SAME = 0.02
+# Err_in and the residual sum of squares are linear in the controls, which so leave them no Monte Carlo error.
+# The nearest rival is GCV, which is up to 1.6% too low.
 EXACT = 0.001
 
 
@@ -19,16 +32,21 @@ def report(results: xr.Dataset, page: Page) -> None:
     n, p = results.n, results.p
     share = ((p + 1) / n).reset_coords(drop=True)
     exact_in = setting(results, "dgp.sigma", default=1) ** 2 * (1 + share)
-    err, err_in, err_t = expected_error(results), mean(results.Err_in), mean(results.Err_T)
+    err = expected_error(results)
+    err_in, err_t, estimate = (
+        controlled(mean(each), results, optional=True)
+        for each in (results.Err_in, results.Err_T, results.estimate)
+    )
     gap = err_t / err_in - 1
-    estimate = mean(results.estimate)
     bias = estimate / err - 1
 
     with page.section("The two targets"):
-        page.text("Least squares has d = p + 1 coefficients, and the inputs are normal.")
+        page.text(
+            f"Least squares has d = p + 1 coefficients, and the inputs are normal. {controls_note(estimate)}"
+        )
         page.claim(
             "Err_in averages σ²(1 + d/n), and Err_T averages Err = σ²(1 + 1/n)(n - 2)/(n - d - 1)",
-            equal(err_in / exact_in, 1, tolerance=SAME) & equal(err_t / err, 1, tolerance=SAME),
+            equal(err_in / exact_in, 1, tolerance=EXACT) & equal(err_t / err, 1, tolerance=SAME),
             note="The number is the simulated mean over the exact one. The two formulas differ by up to 62%.",
         )
         page.claim(
@@ -81,10 +99,13 @@ def report(results: xr.Dataset, page: Page) -> None:
         )
 
     with page.section("Estimates of each"):
-        cp_ratio = estimate.sel(procedure="cp") / exact_in
+        page.text(
+            "All three estimates are multiples of the residual sum of squares. The controls explain all of "
+            "its variation, so with them only rounding error is left."
+        )
         page.claim(
             "Cp is unbiased for the expected Err_in",
-            equal(cp_ratio, 1, tolerance=UNBIASED),
+            equal(estimate.sel(procedure="cp") / exact_in, 1, tolerance=EXACT),
             source="Aslett",
             note="The number is their ratio. With half the penalty, Cp would be up to 38% too low.",
         )
@@ -92,19 +113,16 @@ def report(results: xr.Dataset, page: Page) -> None:
             "With d/n above 0.3, Cp underestimates Err by more than 5%",
             less(bias.sel(procedure="cp", n=smallest, p=many), -0.05),
         )
-        # All three are multiples of the residual sum of squares, so dividing by Cp's ratio cancels its noise.
-        steady_bias = estimate / cp_ratio / err - 1
         page.claim(
             "Random-X Cp is unbiased for Err",
-            equal(bias.sel(procedure="random_x_cp"), tolerance=UNBIASED)
-            & equal(steady_bias.sel(procedure="random_x_cp"), tolerance=EXACT),
+            equal(estimate.sel(procedure="random_x_cp") / err, 1, tolerance=EXACT),
             source="Rosset and Tibshirani",
-            note="The number is the relative bias. With Cp as a control variate it must also be within 0.1%.",
+            note="The number is their ratio.",
         )
         page.claim(
             "With d/n above 0.3, GCV underestimates Err, but by less than 2%",
-            between(steady_bias.sel(procedure="gcv", n=smallest, p=many), -SAME, -EXACT),
-            note="The number is the relative bias, with Cp as a control variate.",
+            between(bias.sel(procedure="gcv", n=smallest, p=many), -SAME, -EXACT),
+            note="The number is the relative bias.",
         )
         page.figure(
             "bias",

@@ -3,7 +3,7 @@ and is noisy; cross-validation and the optimism bootstrap use all rows, and come
 
 import xarray as xr
 
-from simstudy.analysis import equal, greater, highest, less, mean, measure, pick
+from simstudy.analysis import controlled, controls_note, equal, greater, highest, less, mean, measure, pick
 from simstudy.analysis.cells import coordinate
 from simstudy.report import Page, plot
 
@@ -35,7 +35,8 @@ def report(results: xr.Dataset, page: Page) -> None:
 
 
 def risk_model(results: xr.Dataset, fewest: int, page: Page) -> None:
-    bias, miss = (measure(results, name, "Err_T") for name in ("bias", "rmse"))
+    bias = controlled(measure(results, "bias", "Err_T"), results, optional=True)
+    miss = measure(results, "rmse", "Err_T")
     page.text(
         "Every 100 rows bring one event per input. The truth is the metric of the fit to all rows, on a test "
         "sample, whose noise adds a little to every root mean squared error. A bias above 0 is optimistic."
@@ -73,7 +74,7 @@ def risk_model(results: xr.Dataset, fewest: int, page: Page) -> None:
             xscale="log",
             ylabel="Estimate minus true value",
         ),
-        "The bias of each method.",
+        f"The bias of each method. {controls_note(bias)}",
     )
     page.claim(
         "A split sample has a higher RMSE for the AUC and calibration slope than the optimism bootstrap",

@@ -5,13 +5,23 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from simstudy.analysis import decreasing, equal, expected_error, greater, mean, pick, setting
+from simstudy.analysis import (
+    controlled,
+    controls_note,
+    decreasing,
+    equal,
+    expected_error,
+    greater,
+    mean,
+    pick,
+    setting,
+)
 from simstudy.report import Page, plot
 
-# Err(n) in place of Err(n - n/K) would be 13% to 59% off with two folds.
-TOLERANCE = 0.03
+# It is divided by the root of K, as the controls explain more of the noise with more folds.
+TOLERANCE = 0.035
 # Between the exact biases of leave-one-out and 20-fold CV, which average 0.23% and 1.25% over the shipped n.
-NEARLY_UNBIASED = 0.01
+NEARLY_UNBIASED = 0.004
 
 
 def least_squares_error(rows: Any, p: Any) -> Any:
@@ -34,16 +44,21 @@ def report(results: xr.Dataset, page: Page) -> None:
     in_small, in_large = least_squares_error(n - small, p), least_squares_error(n - small - 1, p)
     predicted = noise * (in_small + in_large_folds * (in_large.fillna(0) - in_small))
 
-    cv = mean(results.estimate).assign_coords(folds=folds, rows=n - n / folds)
+    cv = controlled(mean(results.estimate), results, optional=True).assign_coords(
+        folds=folds, rows=n - n / folds
+    )
     err = expected_error(results)
     bias = cv / err - 1
 
-    page.text("The learner is least squares on Gaussian inputs, whose Err is known exactly for every n.")
+    page.text(
+        "The learner is least squares on Gaussian inputs, whose Err is known exactly for every n. "
+        + controls_note(cv)
+    )
     page.claim(
         "K-fold CV estimates Err(n - n/K), the expected error of a fit to the rows outside one fold",
-        equal(cv / predicted, 1, tolerance=TOLERANCE),
-        note="The number is the mean estimate divided by Err(n - n/K), for least squares. With two folds, "
-        "Err(n) would be over 13% off.",
+        equal(cv / predicted, 1, tolerance=TOLERANCE / folds**0.5),
+        note="The number is the mean estimate divided by Err(n - n/K), for least squares. The tolerance is "
+        "2.5% with two folds and 1.1% with ten, where Err(n) would be at least 13% and 1.3% off.",
     )
     rows = xr.DataArray(np.linspace(0.95 * cv.value.rows.min().item(), n.max().item(), 200), dims="rows")
     curve = (noise * least_squares_error(rows, p)).assign_coords(rows=rows)
@@ -72,8 +87,8 @@ def report(results: xr.Dataset, page: Page) -> None:
         "Leave-one-out is nearly unbiased for Err(n)",
         equal(bias.sel(family="LOO").mean("n"), tolerance=NEARLY_UNBIASED),
         source="Wong",
-        note="The number is the relative bias, averaged over n: one n alone is too noisy to tell "
-        "leave-one-out from 20-fold CV, which fails this tolerance.",
+        note="The number is the relative bias, averaged over n. Its exact value is 0.23%, and that of "
+        "20-fold CV 1.25%.",
     )
     page.figure(
         "bias",

@@ -5,7 +5,19 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from simstudy.analysis import concat, equal, exceeds, greater, increasing, less, mean, pick, setting
+from simstudy.analysis import (
+    concat,
+    controlled,
+    controls_note,
+    equal,
+    exceeds,
+    greater,
+    increasing,
+    less,
+    mean,
+    pick,
+    setting,
+)
 from simstudy.report import Page, panels, plot
 
 NAMES = {
@@ -17,7 +29,8 @@ NAMES = {
 }
 SMOOTHERS = {"linear": ["ols", "ridge"], "curve": ["knn", "kernel", "spline"]}
 # In degrees of freedom. A count that is off by one, as without the intercept, fails.
-TOLERANCE = 0.75
+# The controls explain most of the noise for least squares, and least where Cp estimates σ² for a curve.
+LEAST_SQUARES, SMOOTHER, CP = 0.4, 0.6, 0.75
 
 
 def report(results: xr.Dataset, page: Page) -> None:
@@ -46,8 +59,8 @@ def linear_smoothers(results: xr.Dataset, page: Page) -> None:
     ]
     fits = xr.concat(parts, "model", data_vars="all")
     apparent, cp = pick(fits, procedure="apparent"), pick(fits, procedure="cp")
-    optimism = mean((fits.Err_in - apparent.estimate) / fits.charge)
-    cp_bias = mean((cp.estimate - fits.Err_in) / fits.charge)
+    optimism = controlled(mean((fits.Err_in - apparent.estimate) / fits.charge), fits, optional=True)
+    cp_bias = controlled(mean((cp.estimate - fits.Err_in) / fits.charge), fits, optional=True)
     trace = mean(cp.df)
     excess = optimism - trace
 
@@ -59,7 +72,7 @@ def linear_smoothers(results: xr.Dataset, page: Page) -> None:
     )
     page.claim(
         "For least squares with d coefficients fixed in advance, the expected optimism is 2d σ²/n",
-        equal(excess.sel(estimator="ols"), tolerance=TOLERANCE),
+        equal(excess.sel(estimator="ols"), tolerance=LEAST_SQUARES),
         source="Aslett; Wong",
         note="The number is the optimism in units of 2 σ²/n, less d. After a search the formula fails: see "
         "covariance_penalty.",
@@ -67,13 +80,13 @@ def linear_smoothers(results: xr.Dataset, page: Page) -> None:
     page.claim(
         "For ridge, nearest neighbours, Nadaraya-Watson and splines, the expected optimism is "
         "2 σ² trace(M)/n",
-        equal(excess.sel(estimator=["ridge", *SMOOTHERS["curve"]]), tolerance=TOLERANCE),
+        equal(excess.sel(estimator=["ridge", *SMOOTHERS["curve"]]), tolerance=SMOOTHER),
         source="Aslett",
         note="The number is the optimism in units of 2 σ²/n, less trace(M).",
     )
     page.claim(
         "For five linear smoothers, Cp with σ² estimated from the data is unbiased for the expected Err_in",
-        equal(cp_bias, tolerance=TOLERANCE),
+        equal(cp_bias, tolerance=CP),
         note="The number is the bias in units of 2 σ²/n.",
     )
     figure, (left, right) = panels(1, 2)
@@ -105,7 +118,7 @@ def linear_smoothers(results: xr.Dataset, page: Page) -> None:
         "optimism",
         figure,
         "Five smoothers lie on one line (left), so Cp is unbiased (right). Fits to the same data share "
-        "their Monte Carlo error.",
+        f"their Monte Carlo error. {controls_note(optimism)}",
     )
     page.table(
         "optimism",
@@ -118,9 +131,10 @@ def exact_values(results: xr.Dataset, page: Page) -> None:
     large, small = (full_model(pick(results, scenario=name)) for name in ("linear", "small"))
     page.claim(
         "For a straight line (d = 2), the apparent error averages σ²(1 - d/n), and Err_in and Cp σ²(1 + d/n)",
-        equal(small["Simulated"], small["Exact"], tolerance=0.025),
+        equal(small["Simulated"], small["Exact"], tolerance=0.001),
         note="The number is the simulated mean less the exact one, over σ². On these 20 rows, one "
-        "coefficient more or fewer would move it by 0.05.",
+        "coefficient more or fewer would move it by 0.05. All three errors are linear in the controls. "
+        + controls_note(small["Simulated"]),
     )
     page.table("least_squares", large, "Mean errors (MCSE) over σ², with all inputs of the linear signal.")
 
@@ -133,15 +147,16 @@ def full_model(results: xr.Dataset) -> dict[str, Any]:
     full = pick(full, p=p) if "p" in full.dims else full
     apparent, cp = (pick(full, procedure=name).estimate for name in ("apparent", "cp"))
     errors = {"Apparent": apparent, "Err_in": full.Err_in, "Cp": cp}
+    simulated = concat({name: mean(each / noise) for name, each in errors.items()}, "error")
     return {
-        "Simulated": concat({name: mean(each / noise) for name, each in errors.items()}, "error"),
+        "Simulated": controlled(simulated, full, optional=True),
         "Exact": 1 + xr.DataArray([-1, 1, 1], {"error": list(errors)}) * (p + 1) / n,
     }
 
 
 def single_samples(results: xr.Dataset, page: Page) -> None:
     small = pick(results, scenario="small", model="ols[size=1]", procedure="apparent")
-    reversed_ = mean(exceeds(small.estimate, small.Err_T))
+    reversed_ = controlled(mean(exceeds(small.estimate, small.Err_T)), small, optional=True)
     page.text("A straight line (d = 2, with the intercept) is fitted to 20 rows.")
     page.claim(
         "The training error is below Err_T in every sample",
@@ -156,5 +171,5 @@ def single_samples(results: xr.Dataset, page: Page) -> None:
         "independent simulation found",
         equal(reversed_, 0.24, tolerance=0.03),
         note="The tolerance covers that figure's rounding and the Monte Carlo error of both. Without "
-        "optimism the share would be near a half.",
+        "optimism the share would be near a half. " + controls_note(reversed_),
     )

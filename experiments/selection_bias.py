@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 
 # The lowest CV error, the least biased of the errors that made a choice, is about 0.04 too low.
 TOLERANCE = 0.03
-# Half the optimism of the lowest CV error, which the folds' smaller training sets partly offset.
-CV_TOLERANCE = 0.02
+# A quarter of the optimism of the lowest CV error, which the folds' smaller training sets partly offset.
+CV_TOLERANCE = 0.01
 SMALLEST_TRUE = 5
 
 
@@ -48,7 +48,18 @@ def report(results: "xr.Dataset", page: "Page") -> None:
 
 
 def tuning(results: "xr.Dataset", page: "Page") -> None:
-    from simstudy.analysis import concat, equal, greater, increasing, less, mean, pick, selection
+    from simstudy.analysis import (
+        concat,
+        controlled,
+        controls_note,
+        equal,
+        greater,
+        increasing,
+        less,
+        mean,
+        pick,
+        selection,
+    )
     from simstudy.report import panels, plot
 
     reused = pick(results, scenario="reused", estimator="candidate")
@@ -56,13 +67,17 @@ def tuning(results: "xr.Dataset", page: "Page") -> None:
     tested = pick(results, scenario="tested", procedure="holdout", model=["three_way", "hybrid"])
     validated, by_cv = selection(validation, target="split_error"), selection(pick(reused, procedure="cv10"))
     test_bias = mean(tested.estimate - tested.split_error)
-    outer_cv = mean(pick(results.estimate, scenario="tuned_inside", model="tuned", procedure="cv5"))
+    inside = pick(results, scenario="tuned_inside", model="tuned", procedure="cv5")
+    outer_cv = controlled(mean(inside.estimate), inside, optional=True)
+    lowest_cv, its_truth = (
+        controlled(mean(each), reused, optional=True) for each in (by_cv.estimate, by_cv.truth)
+    )
     bias = {
         "Validation error": mean(validated.estimate - validated.truth),
         "Test error": test_bias.sel(model="three_way"),
         "Cp, then hold-out": test_bias.sel(model="hybrid"),
-        "Lowest CV error": mean(by_cv.estimate - by_cv.truth),
-        "Tuned inside CV": outer_cv - mean(by_cv.truth),
+        "Lowest CV error": lowest_cv - its_truth,
+        "Tuned inside CV": outer_cv - its_truth,
     }
     # Every model from the fifth input on is true, so each further candidate can only win by luck.
     rivals = {count: pick(validation, complexity=SMALLEST_TRUE + np.arange(count)) for count in (1, 2, 4, 16)}
@@ -122,7 +137,7 @@ def tuning(results: "xr.Dataset", page: "Page") -> None:
         "tuning",
         figure,
         "The bias of five estimates of a chosen model's squared error (left), and that of the validation "
-        "error against the number of candidates (right).",
+        f"error against the number of candidates (right). For the two CV errors: {controls_note(outer_cv)}",
     )
     page.table("tuning", {"Bias": biases}, "Estimate minus true error (MCSE).")
 

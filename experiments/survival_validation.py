@@ -4,7 +4,7 @@ censoring."""
 
 import xarray as xr
 
-from simstudy.analysis import equal, greater, increasing, less, mean, measure, pick
+from simstudy.analysis import controlled, controls_note, equal, greater, increasing, less, mean, measure, pick
 from simstudy.analysis.cells import coordinate
 from simstudy.report import Page, panels, plot
 
@@ -22,7 +22,8 @@ def report(results: xr.Dataset, page: Page) -> None:
     )
     results = pick(results, model="cox", procedure=list(METHODS))
     heaviest = coordinate(results, "censoring").max().item()
-    bias, miss = (measure(results, name, "Err_T") for name in ("bias", "rmse"))
+    bias = controlled(measure(results, "bias", "Err_T"), results, optional=True)
+    miss = measure(results, "rmse", "Err_T")
     censored, uncensored = mean(results.Err_T), mean(results.Err_T_uncensored)
     apparent = bias.sel(procedure="apparent")
 
@@ -50,7 +51,11 @@ def report(results: xr.Dataset, page: Page) -> None:
     figure, (left, right) = panels(1, 2, height=2.8)
     plot(bias, "censoring", reference=0, ylabel="Estimate minus true C-index", ax=left)
     plot(miss, "censoring", ylabel="Root mean squared error", ax=right)
-    page.figure("validation", figure, "Each method against the true C-index under the same censoring.")
+    page.figure(
+        "validation",
+        figure,
+        f"Each method against the true C-index under the same censoring. Left: {controls_note(bias)}",
+    )
 
     page.claim(
         "A Cox model's true Harrell's C is higher on censored than on uncensored times, and the gap grows "

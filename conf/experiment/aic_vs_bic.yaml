@@ -3,6 +3,7 @@ description: AIC estimates the expected log loss and predicts well; BIC and MDL 
 replicates: 4000
 loss: log
 truths: [Err_T]
+keep: [controls]
 dgp: {_target_: simstudy.dgps.Linear, n: 120, p: 7, beta: [0.5, 0.5]}
 estimators:
   nested: {_target_: simstudy.estimators.FirstColumns}

@@ -3,6 +3,7 @@ description: The bootstrap estimates of prediction error against cross-validatio
 replicates: 3000
 loss: zero_one
 truths: [Err_T]
+keep: [controls]
 vars: {resamples: 50}
 dgp: {_target_: simstudy.dgps.GaussianClasses, n: 14, p: 5, balanced: true}
 estimators:

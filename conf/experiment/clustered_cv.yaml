@@ -4,8 +4,9 @@ defaults:
   - _self_
 
 description: Folds of rows estimate the error on clusters already seen, and folds of clusters that on new ones
-replicates: 2500
+replicates: 1500
 truths: [Err_T]
+keep: [controls]
 test_size: 200
 dgp: {_target_: simstudy.dgps.Clustered, n: 200, p: 5, snr: 1, clusters: 25, input_icc: 0.9}
 estimators:

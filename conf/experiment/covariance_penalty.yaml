@@ -3,6 +3,7 @@ description: Optimism is a covariance for every q-class loss, and gives degrees 
 replicates: 3500
 loss: [squared, zero_one, log]
 truths: [Err_T, Err_in]
+keep: [controls]
 dgp: {_target_: simstudy.dgps.Logistic, n: 60, p: 10, beta: [1, 1, 1]}
 estimators:
   logistic: {_target_: simstudy.estimators.Logistic, C: 1}

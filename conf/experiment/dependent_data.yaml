@@ -8,6 +8,7 @@ defaults:
 description: Shuffled, blocked and rolling cross-validation under autocorrelation, hidden ordering and drift
 replicates: 10000
 truths: [Err_T]
+keep: [controls]
 dgp: {n: 200, p: 5}
 methods:
   cv10: {k: 10}

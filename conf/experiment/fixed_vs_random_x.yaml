@@ -7,6 +7,7 @@ defaults:
 description: The error at new inputs outgrows Err_in as d/n rises, and random-X Cp follows it
 replicates: 2500
 truths: [Err_T, Err_in]
+keep: [controls]
 methods:
   cp: {_target_: simstudy.methods.Cp}
   random_x_cp: {_target_: simstudy.methods.RandomXCp}

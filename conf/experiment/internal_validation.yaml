@@ -3,6 +3,7 @@ description: Apparent, split-sample, cross-validated and optimism-corrected AUC 
 replicates: 600
 loss: [auc, calibration_slope]
 truths: [Err_T]
+keep: [controls]
 test_size: 4000
 dgp: {_target_: simstudy.dgps.Logistic, n: 200, p: 10, beta: [0.7, 0.5, 0.5, 0.3, 0.3], prevalence: 0.1}
 estimators:

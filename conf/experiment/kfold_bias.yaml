@@ -9,6 +9,7 @@ defaults:
 description: K-fold cross-validation estimates Err(n - n/K), so its bias falls with K
 replicates: 4000
 truths: [Err_T, Err_in]  # split_error would cost a real fit for every fold
+keep: [controls]
 dgp: {p: 20}
 grid:
   dgp: {n: [80, 100, 140, 200]}

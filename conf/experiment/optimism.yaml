@@ -1,7 +1,8 @@
 # @package _global_
 description: The apparent error is too low by 2 sigma^2 trace(M) / n, and Cp adds that back
-replicates: 8000
+replicates: 5000
 truths: [Err_T, Err_in]
+keep: [controls]
 test_size: 50  # only the nearest neighbours need a test sample, and no claim uses their Err_T
 dgp: {_target_: simstudy.dgps.Linear, n: 100, p: 20, snr: 0.25}
 estimators:

@@ -6,6 +6,7 @@ defaults:
 description: An error that was used to choose a model is optimistic for it, unless the choice is repeated in every split
 replicates: 3500
 truths: [Err_T]
+keep: [controls]
 test_size: 10  # only screening needs a test sample, and every row of it has an expected loss of 1/2
 vars:
   candidates: {_target_: simstudy.estimators.FirstColumns}

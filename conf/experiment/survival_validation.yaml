@@ -1,8 +1,9 @@
 # @package _global_
 description: The apparent, cross-validated and optimism-corrected C-index of a Cox model as censoring grows
-replicates: 1500
+replicates: 1000
 loss: concordance
 truths: [Err_T]
+keep: [controls]
 test_size: 2000
 dgp: {_target_: simstudy.dgps.Survival, n: 150, p: 10, beta: [0.5, 0.5, 0.3, 0.3]}
 estimators:

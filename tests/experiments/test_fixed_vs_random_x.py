@@ -15,7 +15,8 @@ def test_half_the_penalty_contradicts_that_cp_is_unbiased(sigma2, verdict):
         estimators={"ols": estimators.OLS()},
         methods={"cp": methods.Cp(sigma2=sigma2)},
         grid={"dgp": {"n": [100], "p": [20]}},
-        replicates=3000,
+        keep=["controls"],
+        replicates=200,
     ).run(n_jobs=1)
     report(results, page := Page())
     verdicts = {claim.text: claim.content.verdict for claim in page.of("claim")}

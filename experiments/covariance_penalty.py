@@ -124,7 +124,7 @@ def theorem(results: "xr.Dataset", page: "Page") -> None:
         "The expected optimism is (2/n) Σ cov(λ, y) under squared, 0-1 and log loss",
         equal(share.sel(procedure="theorem"), 1, tolerance=0.04),
         source="Aslett, after Efron",
-        note="The number is their ratio. For what leave-one-out adds to the apparent error it is 1.11.",
+        note="The number is their ratio. For what leave-one-out adds to the apparent error it is 1.10.",
     )
     page.claim(
         "For a penalised logistic regression, the parametric bootstrap recovers the optimism to within 10%",

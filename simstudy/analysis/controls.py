@@ -12,7 +12,7 @@ from simstudy.analysis import cells
 from simstudy.analysis.cells import Absent
 from simstudy.analysis.montecarlo import MonteCarlo, aligned
 from simstudy.analysis.tallies import UNPLANNED
-from simstudy.errors import InputError, SettingError
+from simstudy.errors import SettingError
 from simstudy.names import CONTROL, CONTROLS
 
 #: True for those that a study kept, or by variable its known mean: a number, a DataArray or a setting's name.
@@ -20,11 +20,19 @@ Controls = bool | Mapping[str, Any]
 
 #: The replicates that each coefficient of the regression needs.
 _LEAST = 5
+#: From so many replicates on, an adjusted MCSE can be trusted.
+_TRUSTED = 100
 #: In standard errors. No control of mean 0 averages further from it, whatever its skew.
 _FAR = 6
 
 
-def controlled(estimate: MonteCarlo, results: xr.Dataset, controls: Controls = True) -> MonteCarlo:
+class _Unavailable(Absent):
+    """The run has no controls, or too few replicates for them."""
+
+
+def controlled(
+    estimate: MonteCarlo, results: xr.Dataset, controls: Controls = True, *, optional: bool = False
+) -> MonteCarlo:
     """The same quantity with less Monte Carlo error, by regressing its replicates on controls of known mean.
 
     Each replicate is corrected with coefficients fitted to the others, so a mean stays unbiased. A function
@@ -35,6 +43,8 @@ def controlled(estimate: MonteCarlo, results: xr.Dataset, controls: Controls = T
         results: Those that it came from, with the controls.
         controls: True for those of a study with `keep=["controls"]`. Or by the name of each variable, its
             exact mean: a number, a DataArray, or the name of a setting that varies.
+        optional: Whether to return the estimate as it is if the study kept no controls, or has too few
+            replicates for them or fewer than 100. A reporting script then works for a run of any size.
 
     Returns:
         The adjusted estimate, which contrasts and claims take like any other.
@@ -48,7 +58,32 @@ def controlled(estimate: MonteCarlo, results: xr.Dataset, controls: Controls = T
     """
     if not isinstance(estimate, MonteCarlo):
         raise SettingError("estimate", type(estimate), "must be a statistic such as mean(results.estimate)")
-    return without(centred(results, controls), estimate)
+    try:
+        if optional and results.sizes.get("replicate", 0) < _TRUSTED:
+            return estimate
+        return without(centred(results, controls), estimate)
+    except _Unavailable:
+        if optional:
+            return estimate
+        raise
+
+
+def controls_note(estimate: MonteCarlo) -> str:
+    """A sentence for a caption, on whether an estimate was adjusted by control variates.
+
+    Args:
+        estimate: What `controlled` returned, or any function of that.
+
+    Returns:
+        The sentence.
+
+    Example:
+        >>> controls_note(ss.analysis.mean(xr.DataArray([1.0, 2.0], dims="replicate")))
+        'No control variates were used.'
+    """
+    if CONTROLS in estimate.parts.attrs:
+        return "Control variates reduce the Monte Carlo error."
+    return "No control variates were used."
 
 
 def without(luck: xr.DataArray, estimate: MonteCarlo) -> MonteCarlo:
@@ -68,7 +103,7 @@ def centred(results: xr.Dataset, controls: Controls) -> xr.DataArray:
     luck = _kept(results) if controls is True else _named(results, controls)
     count, least = luck.sizes["replicate"], _LEAST * (luck.sizes[CONTROL] + 1)
     if count < least:
-        raise InputError(f"these controls need {least} replicates, and there are {count}")
+        raise _Unavailable(f"these controls need {least} replicates, and there are {count}")
     status = results.get("control_status" if controls is True else "status", xr.DataArray(cells.OK))
     unrun = (status == cells.NOT_RUN).any(set(status.dims) - set(luck.dims)).reset_coords(drop=True)
     lost = ~np.isfinite(luck) & ~(unrun | results.coords.get(UNPLANNED, False))
@@ -97,8 +132,11 @@ def _kept(results: xr.Dataset) -> xr.DataArray:
         kept = results[CONTROLS]
         return (kept if CONTROL in kept.dims else kept.expand_dims(CONTROL)).reset_coords(drop=True)
     if "control_status" in results:
-        raise Absent("the DGP's method controls gave no values; see simstudy.incidents(results)")
-    raise Absent('these results hold no controls: run with keep=["controls"], or name variables and means')
+        raise _Unavailable("the DGP's method controls gave no values; see simstudy.incidents(results)")
+    raise _Unavailable(
+        'these results hold no controls: they need keep=["controls"] and a DGP that has controls(data), '
+        "or variables named with their means"
+    )
 
 
 def _named(results: xr.Dataset, controls: Controls) -> xr.DataArray:

@@ -1,6 +1,7 @@
 """A simulation study of how well methods estimate prediction error."""
 
 import json
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
@@ -105,7 +106,8 @@ class Study(Job):
             raise SettingError("methods", methods, "must name at least one method, as no truth is asked for")
         self._reporting = reporting_for(level, keep, named)
         if CONTROLS in self._reporting.keep and not any(offers(x.dgp, CONTROLS) for x in self._designs):
-            raise SettingError("keep", keep, "asks for controls, and this DGP has no method controls(data)")
+            # No error, so that any DGP can take the place of an experiment's own.
+            warnings.warn("No controls are kept, as this DGP has no method controls(data).", stacklevel=2)
         self._outcomes = with_structure(
             [*(TRUTHS[name] for name in named if name in TRUTHS), *own], self._reporting
         )

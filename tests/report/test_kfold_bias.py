@@ -13,6 +13,7 @@ def test_the_claim_holds_and_fails_for_a_leaking_method(tmp_path):
     results = ss.Study(
         dgp=dgps.Linear(n=100, p=10, sigma=2),
         estimators={"ols": estimators.OLS()},
+        keep=["controls"],
         methods={"kfold": methods.KFold(k=3), "loo": methods.LOO(), "leak": methods.Apparent()},
         grid={"dgp": {"n": [100]}},
         replicates=2000,
@@ -29,6 +30,7 @@ def test_twenty_folds_do_not_pass_for_nearly_unbiased(tmp_path):
     results = ss.Study(
         dgp=dgps.Linear(n=100, p=20),
         estimators={"ols": estimators.OLS()},
+        keep=["controls"],
         methods={"kfold": methods.KFold(k=20), "loo": methods.LOO()},
         grid={"dgp": {"n": [80, 100, 140, 200]}},
         truths=["Err_T"],

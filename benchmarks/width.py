@@ -34,7 +34,9 @@ import simstudy as ss
 from simstudy import dgps, methods
 from simstudy import estimators as ours
 
-SHAPES = [(23, 1), (83, 12), (67, 2000), (503, 150), (3001, 1), (3001, 37), (100_000, 1), (100_000, 11)]
+SHAPES = [
+    (23, 1), (83, 12), (67, 2000), (503, 150), (3001, 1), (3001, 37), (4001, 3), (100_000, 1), (100_000, 11),
+]  # fmt: skip
 PENALTIES = [0.5, 0.2, 0.1, 0.05]
 STANDARDISED = ("Ridge path", "Lasso path", "KNN", "Logistic", "LogisticLasso", "NadarayaWatson")
 

@@ -65,6 +65,8 @@ class Problem:
         paired: Whether the single model is a difference of two.
     """
 
+    _fitted: Array | None = None
+
     def __init__(
         self, solver: Solver, loss: Loss, output: Output, reporting: Reporting, truth: Truth | None = None
     ) -> None:
@@ -207,7 +209,7 @@ class Problem:
 
     def fitted(self) -> Array:
         """Models by rows: the predictions of the fit to all rows, at those rows."""
-        return self._unpaired(lambda problem: problem.fit.output(self.data, problem.output))
+        return self._unpaired(lambda problem: problem._own_fitted().copy())
 
     def apparent(self) -> Array:
         """For each model, the mean loss or the metric of `fitted`."""
@@ -279,6 +281,12 @@ class Problem:
         remaining = iter(splits)
         while chunk := list(islice(remaining, chunk_size(self.n))):
             yield from self.batches(SplitBatch.of(self.n, chunk))
+
+    def _own_fitted(self) -> Array:
+        fit = self.fit
+        if self._fitted is None:
+            self._fitted = fit.output(self.data, self.output)
+        return self._fitted
 
     def _unpaired(self, answer: Callable[["Problem"], Array]) -> Array:
         if self.paired:

@@ -17,7 +17,7 @@ def product(A: Array, B: Array, lower: bool) -> Array:
     (depth, rows), width = A.shape, B.shape[1]
     out, last = np.empty((rows, width)), rows - 1
     if width < LANES or rows * depth * width > 400_000:
-        return np.dot(A.T, B, out)  # type: ignore[no-any-return]
+        return np.dot(A.T, B, out)
     # At the edges, the last row and the last run of columns stand in for missing ones.
     for i in range(0, rows, 4):
         i0, i1, i2, i3 = four_from(i, last)

@@ -49,7 +49,7 @@ class NestedCV(Resampling):
     def estimate(self, problem: Problem, rng: np.random.Generator) -> Values:
         units, k, n = Units.of(problem.data, self.unit), self.k, problem.n
         units.require(2 * k, f"nested CV with k={k}")
-        at_once = max(1, chunk_size(n) // k // 4)
+        at_once = max(1, chunk_size(n) // k // 2)
         sums = sum(
             self._sums(problem, units, units.folds(rng, k, min(at_once, self.repeats - done)))
             for done in range(0, self.repeats, at_once)

@@ -15,7 +15,9 @@ from simstudy.core.result import Result, undefined
 from simstudy.core.splits import SplitBatch, require_rows
 from simstudy.estimators.linear.least_squares import residual_variance
 from simstudy.estimators.sparse.tall import is_tall, tall_means
+from simstudy.jit import kernel
 from simstudy.kernels.lanes import LANES
+from simstudy.kernels.products import dot
 
 #: Columns of the design (0 is the intercept), then by size, from 0 up to the largest that can be fitted:
 #: the coefficients on those columns, and which of them are chosen.
@@ -120,12 +122,26 @@ class _SelectionSolver(Solver):
 
     def _predict(self, selections: Iterator[Selection], splits: SplitBatch) -> Array:
         means = np.full((len(self.sizes), len(splits.test)), np.nan)
-        every = int(self.sizes.max()) + 1
+        starts = splits.starts.tolist()
         for split, (columns, coef, _) in enumerate(selections):
-            span = splits.span(split)
-            fitted = slice(None) if len(coef) >= every else self.sizes < len(coef)
-            means[fitted, span] = coef[self.sizes[fitted]] @ self.table[splits.test[span, None], columns].T
+            _predict(
+                self.table, splits.test, starts[split], starts[split + 1], columns, coef, self.sizes, means
+            )
         return means
+
+
+@kernel
+def _predict(
+    table: Array, test: Array, first: int, stop: int, columns: Array, coef: Array, sizes: Array, means: Array
+) -> None:
+    """Fill one split's stretch of `means`, for the sizes that its `Selection` has."""
+    row = np.empty(len(columns))
+    for at in range(first, stop):
+        for j in range(len(columns)):
+            row[j] = table[test[at], columns[j]]
+        for model in range(len(sizes)):
+            if sizes[model] < len(coef):
+                means[model, at] = dot(coef[sizes[model]], row)
 
 
 def _fitted(means: Array) -> Result:

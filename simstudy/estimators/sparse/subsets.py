@@ -62,7 +62,7 @@ class BestSubset(Selector):
             raise _too_long("too many fit almost equally well")
         coef, columns = subset_coefficients(root, floors, subsets), np.arange(p + 1)
         chosen = (2 * subsets.T[:, :, None] + 1) >> columns & 1 == 1
-        for lane, last in enumerate(p - (subsets[::-1, :used] >= 0).argmax(axis=0)):
+        for lane, last in enumerate((p - (subsets[::-1, :used] >= 0).argmax(axis=0)).tolist()):
             yield columns, coef[lane, : last + 1], chosen[lane, : last + 1]
 
 

@@ -126,10 +126,16 @@ def fold_starts(count: int, k: int, repeats: int = 1) -> Array:
 
 def pairs_of_folds(folds: SplitBatch, k: int) -> tuple[SplitBatch, Array, Array]:
     """Splits that hold out two of a partition's k folds; those folds in turn; and where each begins."""
-    pairs = np.column_stack(np.triu_indices(k, 1))
-    members = (pairs + k * np.arange(len(folds) // k)[:, None, None]).ravel()
+    members = _members_of_pairs(k, len(folds) // k)
     test, edges = join_blocks(folds.test, folds.starts, members)
     return SplitBatch(folds.n, test, edges[::2].copy()), members, edges
+
+
+@lru_cache(maxsize=4)
+def _members_of_pairs(k: int, repeats: int) -> Array:
+    return np.asarray(
+        (np.column_stack(np.triu_indices(k, 1)) + k * np.arange(repeats)[:, None, None]).ravel()
+    )
 
 
 def tested_count(count: int, fraction: float) -> int:

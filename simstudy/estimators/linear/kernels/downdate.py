@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from simstudy.jit import inner, kernel
 from simstudy.kernels.borrowing import borrowed
 from simstudy.kernels.cholesky import factor, factor_lanes, solve, solve_lanes
-from simstudy.kernels.lanes import LANES, if_less, load, spread, store
+from simstudy.kernels.lanes import LANES, four_from, if_less, load, spread, store
 from simstudy.kernels.products import dot, product, row_products, transposed
 
 Array = NDArray[Any]
@@ -56,11 +56,10 @@ def downdate(
         used = min(width, splits - first)
         if used < width or starts[first + used] - starts[first] != used * size:
             _identity(A, b)
-        for lane in range(used):
+        if by_rows:
+            _row_systems(Q, products, residual, test, starts[first : first + used + 1], complement, A, b)
+        for lane in range(0 if by_rows else used):
             rows = test[starts[first + lane] : starts[first + lane + 1]]
-            if by_rows:
-                _row_system(Q, products, residual, rows, complement, A, b, np.uint64(lane))
-                continue
             own, found = counts[first + lane] if len(counts) else test[:0], 0
             for i in range(len(own)):
                 changed[found], found = i, found + (own[i] != 1)
@@ -86,29 +85,47 @@ def downdate(
 
 
 @inner
-def _row_system(
-    Q: Array, products: Array, residual: Array, rows: Array, complement: bool, A: Array, b: Array, lane: Any
+def _row_systems(
+    Q: Array,
+    products: Array,
+    residual: Array,
+    test: Array,
+    starts: Array,
+    complement: bool,
+    A: Array,
+    b: Array,
 ) -> None:
-    """Unsigned indices spare the test for negative ones."""
+    """One split in each lane. Unsigned indices spare the test for negative ones."""
     sign, diagonal = (1.0, 0.0) if complement else (-1.0, 1.0)
-    if len(products):
+    for split in range(len(starts) - 1):
+        rows, lane = test[starts[split] : starts[split + 1]], np.uint64(split)
+        if len(products):
+            # Four rows at a time, as short loops cost most to start. Nothing reads above the diagonal.
+            for first in range(0, len(rows), 4):
+                i0, i1, i2, i3 = four_from(first, len(rows) - 1)
+                r0, r1, r2, r3 = (
+                    np.uint64(rows[i0]),
+                    np.uint64(rows[i1]),
+                    np.uint64(rows[i2]),
+                    np.uint64(rows[i3]),
+                )
+                for j in range(i3 + np.uint64(1)):
+                    row = np.uint64(rows[j])
+                    A[i0, j, lane], A[i1, j, lane] = sign * products[row, r0], sign * products[row, r1]
+                    A[i2, j, lane], A[i3, j, lane] = sign * products[row, r2], sign * products[row, r3]
+        elif len(rows) > 8:
+            columns = transposed(_gather(Q, rows))
+            own = product(columns, columns, True)
+            for i in range(len(rows)):
+                for j in range(i + 1):
+                    A[i, j, lane] = sign * own[i, j]
+        else:
+            for i in range(len(rows)):
+                for j in range(i + 1):
+                    A[i, j, lane] = sign * dot(Q[rows[i]], Q[rows[j]])
         for i in range(len(rows)):
-            row = np.uint64(rows[i])
-            for j in range(i + 1):
-                A[i, j, lane] = sign * products[row, np.uint64(rows[j])]
-    elif len(rows) > 8:
-        columns = transposed(_gather(Q, rows))
-        own = product(columns, columns, True)
-        for i in range(len(rows)):
-            for j in range(i + 1):
-                A[i, j, lane] = sign * own[i, j]
-    else:
-        for i in range(len(rows)):
-            for j in range(i + 1):
-                A[i, j, lane] = sign * dot(Q[rows[i]], Q[rows[j]])
-    for i in range(len(rows)):
-        A[i, i, lane] += diagonal
-        b[i, lane] = residual[np.uint64(rows[i])]
+            A[i, i, lane] += diagonal
+            b[i, lane] = residual[np.uint64(rows[i])]
 
 
 @inner

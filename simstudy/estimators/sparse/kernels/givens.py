@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simstudy.jit import inner, kernel
-from simstudy.kernels.lanes import LANES, if_less, load, spread, store
+from simstudy.kernels.lanes import LANES, any_less, if_less, load, spread, store
 
 Array = NDArray[Any]
 
@@ -34,6 +34,8 @@ def include(T: Array, source: int, target: int, x: Array, weight: Any, first: in
         old, lead = load(T, (source, i, i)), load(x, (i,))
         pull = weight * lead
         new, least = old + pull * lead, load(floor, (target, i))
+        if source == target and not any_less(least, new):
+            continue
         inverse = if_less(least, new, 1.0 / new, 0.0)
         keep, take = old * inverse, pull * inverse
         lead = if_less(least, new, lead, 0.0)

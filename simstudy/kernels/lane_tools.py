@@ -20,7 +20,7 @@ from simstudy.kernels.lanes import (
 
 Array = NDArray[Any]
 
-_REACH = 300.0
+REACH = 300.0
 _LOG_2 = float(np.log(2))
 #: Taylor's series of exp, highest power first: good to 1e-14 within log(2) / 2 of zero.
 _SERIES = tuple(float(term) for term in 1 / np.cumprod([1.0, *range(1, 12)])[::-1])
@@ -46,7 +46,7 @@ def larger(a: Any, b: Any) -> Any:
 @inner
 def exponential(x: Any) -> Any:
     """Of x, which is first brought within 300 of zero."""
-    x = if_less(x, -_REACH, -_REACH, if_less(_REACH, x, _REACH, x))
+    x = if_less(x, -REACH, -REACH, if_less(REACH, x, REACH, x))
     power = floor(x * (1 / _LOG_2) + 0.5)
     x -= power * _LOG_2
     series = spread(0.0)

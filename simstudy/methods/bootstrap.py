@@ -13,6 +13,7 @@ from simstudy.core.method import Aggregate, Unit
 from simstudy.core.problem import Problem, Values
 from simstudy.core.splits import SplitBatch, chunk_size
 from simstudy.errors import NotApplicable, SettingError
+from simstudy.jit import kernel
 from simstudy.losses import Absolute, Squared, ZeroOne
 from simstudy.losses.survival import IntegratedBrier
 from simstudy.methods.shared.intervals import MeanInterval
@@ -26,7 +27,7 @@ BootstrapKind = Literal["naive", "optimism", "loo", ".632", ".632+"]
 
 @dataclass
 class Bootstrap(Resampling):
-    """Refit to resamples drawn with replacement. All kinds with equal `resamples` share one set of fits.
+    """Refit to resamples drawn with replacement. All kinds with equal `resamples` use the same ones.
 
     "loo" has a standard error by the delta method, which ".632+" rescales; the other kinds have no interval.
     Cost: `resamples` fits.
@@ -152,10 +153,11 @@ def _err1(problem: Problem, resamples: Resamples, units: Units) -> Values:
     errors = np.where(tested, by_row.means(), 0)
     err1 = errors.sum(axis=1) / tested.sum()
     own = units.sums((errors - err1[:, None]) * tested) / tested.sum()
-    others, noise = np.zeros_like(own), np.zeros(len(own))
+    others, noise, sizes = np.zeros_like(own), np.zeros(len(own)), units.sums(np.ones((1, problem.n)))
     for counts, total in zip(filter(len, map(_with_omissions, resamples())), totals, strict=True):
         excess = (total - errors @ (counts == 0).T.astype(float)) / by_row.counts.sum()
-        drawn = units.sums(counts) / units.sums(np.ones((1, problem.n))) - 1
+        drawn = units.sums(counts) / sizes
+        drawn -= 1
         others += excess @ drawn
         noise += excess**2 @ np.einsum("bi,bi->b", drawn, drawn)
     squares = np.square(own + others)
@@ -203,10 +205,19 @@ def _with_omissions(counts: Array) -> Array:
 def _omitting(counts: Array) -> SplitBatch:
     """The resamples that omit any rows, each tested on those."""
     counts = _with_omissions(counts)
-    n, places = counts.shape[1], np.flatnonzero(counts == 0)
-    firsts = n * np.arange(len(counts) + 1)
-    starts = places.searchsorted(firsts)
-    return SplitBatch(n, places - np.repeat(firsts[:-1], np.diff(starts)), starts, counts)
+    return SplitBatch(counts.shape[1], *_zeros_by_row(counts), counts)
+
+
+@kernel
+def _zeros_by_row(counts: Array) -> tuple[Array, Array]:
+    places, starts = np.empty(counts.size + 1, np.int64), np.zeros(len(counts) + 1, np.int64)
+    found = np.uint64(0)
+    for resample in range(len(counts)):
+        for i in range(counts.shape[1]):
+            places[found] = i
+            found += np.uint64(counts[resample, i] == 0)
+        starts[resample + 1] = found
+    return places[:found], starts
 
 
 def _omitted_losses(batch: SplitBatch, problem: Problem) -> Array:

@@ -15,7 +15,7 @@ from simstudy.core.result import Result
 from simstudy.core.splits import SplitBatch, chunk_size, require_rows
 from simstudy.estimators.differences import curve_variance
 from simstudy.estimators.smoothers.kernels.weighted_means import (
-    LEAST_EXPONENT,
+    decay,
     squared_distances,
     standardised_distances,
     weighted_means,
@@ -38,9 +38,8 @@ class KernelFit(Fit):
         """
         X, size = self._scaled(X), chunk_size(2 * len(self.data))
         for first in range(0, len(X), size):
-            distances = squared_distances(np.array(X[first : first + size], order="C"), self._blocks)
-            distances = distances.reshape(len(distances), -1)[:, : len(self.data)]
-            yield slice(first, first + size), distances - distances.min(axis=1, keepdims=True)
+            some = np.array(X[first : first + size], order="C")
+            yield slice(first, first + size), squared_distances(some, self._blocks, len(self.data))
 
     def _scaled(self, X: Array) -> Array:
         return X if self._scaling is None else self._scaling(X)
@@ -53,12 +52,10 @@ class KernelFit(Fit):
 
     def weights(self, distances: Array) -> Iterator[Array]:
         """For each bandwidth in turn, in the same array."""
-        weights, farthest = np.empty(distances.shape), distances.max()
+        weights = np.empty(distances.shape)
         for rate in self.rates:
-            np.multiply(distances, -rate, out=weights)
-            if -rate * farthest < LEAST_EXPONENT:
-                np.maximum(weights, LEAST_EXPONENT, out=weights)
-            yield np.exp(weights, out=weights)
+            decay(distances.reshape(1, -1), rate, weights.reshape(1, -1))
+            yield weights
 
     def averages(self, X: Array, targets: Array) -> Array:
         """Models by rows of `X` by targets."""

@@ -66,14 +66,18 @@ class _ElasticNetSolver(PenalisedSolver):
 
 
 def _short_table(training: Moments) -> Array:
+    from scipy.linalg.lapack import dpstrf
+
     block, weights = training.block, training.weights
     if not len(training.gram) and len(block) <= 2 * block.shape[1]:
         return np.asarray(block[:-1] * np.sqrt(weights[:-1, None]))
     gram = (block.T * weights) @ block + (training.gram if len(training.gram) else 0.0)
     length = np.sqrt(training.squares)
     inverse = np.divide(1, length, out=np.zeros(len(length)), where=length > 0)
-    values, vectors = np.linalg.eigh(gram * inverse * inverse[:, None])
-    return np.asarray(np.sqrt(np.maximum(values, 0))[:, None] * vectors.T * length)
+    # With pivots, Cholesky's factor also exists for a singular matrix.
+    root, pivots, rank, _ = dpstrf(gram * inverse * inverse[:, None])
+    root[rank:] = 0.0
+    return np.asarray(np.triu(root).take(np.argsort(pivots), axis=1) * length)
 
 
 @dataclass

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from simstudy.estimators.glm.kernels.families import bend
 from simstudy.jit import inner, kernel
 from simstudy.kernels.cholesky import factor, solve
+from simstudy.kernels.lanes import LANES, four_from, load_run, store_run
 
 Array = NDArray[Any]
 
@@ -32,19 +33,36 @@ def spread_over_rows(columns: Array, free: Free, values: Array, out: Array) -> N
     for k in range(len(out)):
         for i in range(out.shape[1]):
             out[k, i] = 0.0
-    for a in range(len(free.block)):
-        k, j, value = free.block[a], free.column[a], values[a]
-        for i in range(out.shape[1]):
-            out[k, i] += value * columns[j, i]
+    a: Any = 0
+    while a < len(free.block):
+        k, (a0, a1, a2, a3) = free.block[a], _four_of_a_block(free, a)
+        j0, j1, j2, j3 = free.column[a0], free.column[a1], free.column[a2], free.column[a3]
+        v0, v1, v2 = values[a0], values[a1] if a1 > a0 else 0.0, values[a2] if a2 > a1 else 0.0
+        v3, a = values[a3] if a3 > a2 else 0.0, np.int64(a3) + 1
+        for i in range(0, out.shape[1], LANES):
+            total = load_run(out, k, i) + load_run(columns, j0, i) * v0 + load_run(columns, j1, i) * v1
+            store_run(out, k, i, total + load_run(columns, j2, i) * v2 + load_run(columns, j3, i) * v3)
 
 
 @inner
 def gather_from_rows(columns: Array, free: Free, rows: Array, out: Array) -> None:
-    for a in range(len(free.block)):
-        k, j, total = free.block[a], free.column[a], 0.0
+    a: Any = 0
+    while a < len(free.block):
+        k, (a0, a1, a2, a3) = free.block[a], _four_of_a_block(free, a)
+        j0, j1, j2, j3 = free.column[a0], free.column[a1], free.column[a2], free.column[a3]
+        s = t = u = v = 0.0
         for i in range(rows.shape[1]):
-            total += rows[k, i] * columns[j, i]
-        out[a] = total
+            s, t = s + rows[k, i] * columns[j0, i], t + rows[k, i] * columns[j1, i]
+            u, v = u + rows[k, i] * columns[j2, i], v + rows[k, i] * columns[j3, i]
+        out[a0], out[a1], out[a2], out[a3], a = s, t, u, v, np.int64(a3) + 1
+
+
+@inner
+def _four_of_a_block(free: Free, first: int) -> tuple[Any, Any, Any, Any]:
+    last = min(first + 3, len(free.block) - 1)
+    while free.block[last] != free.block[first]:
+        last -= 1
+    return four_from(first, last)
 
 
 @kernel
@@ -151,7 +169,7 @@ def _conjugate_gradients(family: Any, columns: Array, free: Free, step: Array, r
     for a in range(size):
         scale[a] = 0.0 if free.held[a] else 1 / (free.ridge[a] or free.ridge[size - 1])
         norm, step[a] = norm + scale[a] * rest[a] ** 2, 0.0
-    goal, kept = 1e-8 * norm, 0.0
+    goal, kept = 1e-4 * norm, 0.0  # Newton's next step mends the rest
     for _ in range(size):
         if norm <= goal:
             return True

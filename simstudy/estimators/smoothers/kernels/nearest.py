@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simstudy.errors import InputError
-from simstudy.jit import kernel
-from simstudy.kernels.lanes import LANES, any_less, if_less, load, spread, store
+from simstudy.jit import inner, kernel
+from simstudy.kernels.lanes import LANES, any_less, four_from, if_less, load, spread, store
 
 Array = NDArray[Any]
 
@@ -51,9 +51,25 @@ class Points:
         return Ranking(np.ascontiguousarray(order), closes)
 
 
+@inner
+def four_squares(block: Array, X: Array, rows: tuple[Any, ...]) -> tuple[Any, Any, Any, Any]:
+    """The squared distances from one point in each lane of `block` to four rows of X."""
+    a = b = c = d = spread(0.0)
+    for j in range(len(block)):
+        value = load(block, (j,))
+        u0, u1, u2, u3 = (
+            value - X[rows[0], j],
+            value - X[rows[1], j],
+            value - X[rows[2], j],
+            value - X[rows[3], j],
+        )
+        a, b, c, d = a + u0 * u0, b + u1 * u1, c + u2 * u2, d + u3 * u3
+    return a, b, c, d
+
+
 @kernel
 def _scan(X: Array, queries: Array, depth: int) -> tuple[Array, Array]:
-    """Every point against one query per lane; four points share each load."""
+    """Every point against one query per lane."""
     count, p = X.shape
     squares, order = np.empty((len(queries), depth)), np.empty((len(queries), depth), dtype=np.int64)
     block, found = np.empty((p, LANES)), np.empty((4, LANES))
@@ -67,15 +83,7 @@ def _scan(X: Array, queries: Array, depth: int) -> tuple[Array, Array]:
         for place in range(depth):
             store(best, (place + 1,), np.inf)
         for i in range(0, count, 4):
-            x0 = X[i]
-            x1 = X[min(i + 1, count - 1)]
-            x2 = X[min(i + 2, count - 1)]
-            x3 = X[min(i + 3, count - 1)]
-            a = b = c = d = spread(0.0)
-            for j in range(p):
-                value = load(block, (j,))
-                u0, u1, u2, u3 = value - x0[j], value - x1[j], value - x2[j], value - x3[j]
-                a, b, c, d = a + u0 * u0, b + u1 * u1, c + u2 * u2, d + u3 * u3
+            a, b, c, d = four_squares(block, X, four_from(i, count - 1))
             store(found, (0,), a)
             store(found, (1,), b)
             store(found, (2,), c)

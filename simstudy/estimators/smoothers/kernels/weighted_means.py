@@ -5,35 +5,53 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from simstudy.estimators.smoothers.kernels.nearest import four_squares
 from simstudy.jit import inner, kernel
-from simstudy.kernels.lanes import LANES, four_from, load, spread, store
+from simstudy.kernels.bits import least
+from simstudy.kernels.lane_tools import REACH, exponential
+from simstudy.kernels.lanes import LANES, four_from, load_run, store_run
 from simstudy.kernels.scaling import scaled_squares
 
 Array = NDArray[Any]
 
-#: Shared weights are raised to exp(LEAST_EXPONENT), since arithmetic on subnormal numbers is slow.
-LEAST_EXPONENT = -400.0
-#: Below this total weight, that floor could show in a mean.
-_FAINT = 1e-140
+#: Shared weights are raised to exp(-REACH). Below this total weight, that floor could show in a mean.
+_FAINT = 1e-100
 
 
 @kernel
-def squared_distances(X: Array, blocks: Array) -> Array:
-    """From each row of X to training rows that lie one per lane in `blocks` (blocks, inputs, lanes)."""
-    out, last = np.empty((len(X), len(blocks), LANES)), len(X) - 1
+def squared_distances(X: Array, blocks: Array, n: int) -> Array:
+    """From each row of X to `n` training rows, which lie one per lane in `blocks` (blocks, inputs, lanes).
+
+    They are measured beyond the nearest's.
+    """
+    squares, out = np.empty((len(X), len(blocks) * LANES)), np.empty((len(X), n))
     for block in range(len(blocks)):
         for first in range(0, len(X), 4):
-            i, i1, i2, i3 = four_from(first, last)
-            a = b = c = d = spread(0.0)
-            for j in range(X.shape[1]):
-                value = load(blocks, (block, j))
-                u0, u1, u2, u3 = value - X[i, j], value - X[i1, j], value - X[i2, j], value - X[i3, j]
-                a, b, c, d = a + u0 * u0, b + u1 * u1, c + u2 * u2, d + u3 * u3
-            store(out, (i, block), a)
-            store(out, (i1, block), b)
-            store(out, (i2, block), c)
-            store(out, (i3, block), d)
+            rows = four_from(first, len(X) - 1)
+            a, b, c, d = four_squares(blocks[block], X, rows)
+            store_run(squares, rows[0], block * LANES, a)
+            store_run(squares, rows[1], block * LANES, b)
+            store_run(squares, rows[2], block * LANES, c)
+            store_run(squares, rows[3], block * LANES, d)
+    for i in range(len(X)):
+        nearest = least(squares[i, :n], np.inf)
+        for j in range(n):
+            out[i, j] = squares[i, j] - nearest
     return out
+
+
+@kernel
+def decay(distances: Array, rate: float, out: Array) -> None:
+    """exp(-rate * distances), on single rows."""
+    size = distances.shape[1]
+    whole, rest = size - size % LANES, np.zeros((1, LANES))
+    for i in range(0, whole, LANES):
+        store_run(out, 0, i, exponential(load_run(distances, 0, i) * -rate))
+    for i in range(whole, size):
+        rest[0, i - whole] = distances[0, i]
+    store_run(rest, 0, 0, exponential(load_run(rest, 0, 0) * -rate))
+    for i in range(whole, size):
+        out[0, i] = rest[0, i - whole]
 
 
 @kernel
@@ -44,10 +62,11 @@ def standardised_distances(columns: Array, rows: Array, split: Array, factors: A
     """
     out = np.empty((len(rows), columns.shape[1]))
     for query in range(len(rows)):
-        squares, count, nearest = out[query], counts[split[query]], np.inf
+        squares, count = out[query], counts[split[query]]
         scaled_squares(columns, rows[query], factors[split[query]], squares)
         for j in range(len(count)):
-            nearest = min(nearest, squares[j] if count[j] else np.inf)
+            squares[j] = squares[j] if count[j] else np.inf
+        nearest = least(squares, np.inf)
         for j in range(len(count)):
             squares[j] = squares[j] - nearest if count[j] else 0.0
     return out
@@ -102,6 +121,6 @@ def _from_nearest(distance: Array, count: Array, rate: float, weights: Array) ->
             nearest = min(nearest, distance[j])
     for j in range(len(count)):
         exponent = rate * (nearest - distance[j])
-        weights[j] = count[j] * np.exp(exponent) if count[j] and exponent > LEAST_EXPONENT else 0.0
+        weights[j] = count[j] * np.exp(exponent) if count[j] and exponent > -REACH else 0.0
         total += weights[j]
     return total

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simstudy.jit import inner, kernel
+from simstudy.kernels.bits import least
 from simstudy.kernels.borrowing import borrowed
 from simstudy.kernels.moments import enlarged, gram_row
 
@@ -22,8 +23,6 @@ _TIE = 1e-11
 ROUNDING = 1e-13
 #: A correlation that gains on the penalty more slowly than this runs alongside it, as a duplicate's does.
 _PARALLEL = 1e-9
-#: All the bits of a float but its sign, which a zero may have.
-_SIZE = 2**63 - 1
 
 
 @kernel
@@ -111,11 +110,7 @@ def _next_event(
     for i in range(k):
         if sign[i] * d[i] < 0:
             wait[active[i]] = max(-beta[i] / d[i], 0.0)
-    # The bits of numbers from 0 up are in their order, and unlike these they vectorise in a minimum.
-    bits, least = wait.view(np.int64), np.float64(penalty).view(np.int64)
-    for j in range(len(wait)):
-        least = min(least, bits[j] & _SIZE)
-    step = np.int64(least).view(np.float64)
+    step = least(wait, penalty)
     for j in range(len(wait)):
         late = wait[j] - step
         if late <= 1e-6 * penalty and late <= _TIE * penalty + (0.0 if barred[j] else noise[j]):

@@ -129,7 +129,8 @@ class PenalisedSolver(Solver):
         """Below its first row, a factor has the centred cross-products of its training set."""
         coef = np.empty((len(factors), self.models_on_path, len(self.group) + 1))
         for own, root in zip(coef, factors, strict=True):
-            block, shift = np.vstack([root[1:, 1:], 0 * root[0, 1:]]), root[0, 1:] / root[0, 0]
+            block, shift = np.zeros((len(root), len(root) - 1)), root[0, 1:] / root[0, 0]
+            block[:-1] = root[1:, 1:]
             weights = np.append(np.ones(len(root) - 1), -np.round(root[0, 0] ** 2))
             training = Moments(
                 _NO_GRAM, block, weights, (block**2).sum(axis=0), _NO_ROWS, self._origin, shift

@@ -17,6 +17,7 @@ import numpy as np
 
 import simstudy as ss
 from simstudy import dgps, estimators, methods
+from simstudy.datafile import read_columns
 
 OLS = {"ols": estimators.OLS()}
 CV = {"cv10": methods.KFold(10), "loo": methods.LOO()}
@@ -43,6 +44,25 @@ def main_job(folder: Path) -> None:
         seconds = command("experiment=kfold_bias", f"output={folder / output}", **cache)
         print(f"kfold_bias, {label}: {seconds:.1f} s")
     print(f"--help: {command('--help'):.2f} s")
+
+
+def write_table(file: Path, rows: int) -> Path:
+    table = np.random.default_rng(0).standard_normal((rows, 21))
+    np.savetxt(file, table, "%.6f", ",", header=",".join("yabcdefghijklmnopqrst"), comments="")
+    return file
+
+
+def default_assess(folder: Path) -> None:
+    data = "action=assess", f"data.path={write_table(folder / 'data.csv', 1000)}", "data.target=y"
+    for label, output in (("first use", "a"), ("warm", "b")):
+        seconds = command(*data, f"output={folder / output}", NUMBA_CACHE_DIR=str(folder / "compiled"))
+        print(f"action=assess, {label}: {seconds:.1f} s")
+
+
+def large_file(folder: Path) -> None:
+    file = write_table(folder / "data.csv", 500_000)
+    seconds = wall(lambda: read_columns(file, "y"))
+    print(f"reading {file.stat().st_size / 1e6:.0f} MB of CSV: {seconds:.1f} s, {peak_gigabytes():.2f} GB")
 
 
 def workers(folder: Path) -> None:
@@ -107,7 +127,10 @@ def ten_million(folder: Path) -> None:
     print(f"  peak {peak_gigabytes():.2f} GB, {before:.2f} GB before; result {results.nbytes / 1e9:.2f} GB")
 
 
-CASES = {case.__name__: case for case in (main_job, workers, million_rows, growth, ten_million)}
+CASES = {
+    case.__name__: case
+    for case in (main_job, default_assess, large_file, workers, million_rows, growth, ten_million)
+}
 
 if __name__ == "__main__":
     if len(sys.argv) == 2:

@@ -24,8 +24,10 @@ def single(X):
 def test_a_regression_tree_equals_scikit_learns_on_tied_inputs(settings):
     X, y = load_diabetes(return_X_y=True, scaled=False)
     X, new = single(X), single(X + np.random.default_rng(0).standard_normal(X.shape))
-    theirs = DecisionTreeRegressor(**settings).fit(X, y)
-    np.testing.assert_allclose(Tree(**settings).fit(X, y).predict(new), theirs.predict(new), rtol=1e-12)
+    ours = Tree(**settings).fit(X, y).predict(new)
+    # Two cuts can be equally good, and scikit-learn's seed then decides between them.
+    theirs = (DecisionTreeRegressor(**settings, random_state=seed).fit(X, y) for seed in range(20))
+    assert any(np.allclose(ours, each.predict(new), rtol=1e-12, atol=0) for each in theirs)
 
 
 @pytest.mark.parametrize("classes", [2, 4])

@@ -39,6 +39,8 @@ SHAPES = [
 ]  # fmt: skip
 PENALTIES = [0.5, 0.2, 0.1, 0.05]
 STANDARDISED = ("Ridge path", "Lasso path", "KNN", "Logistic", "LogisticLasso", "NadarayaWatson")
+#: By loss, a model whose run shows the fixed cost: that of starting, and of drawing the data.
+NO_INPUTS = {"squared": ours.OLS([]), "zero_one": ours.Majority(), "integrated_brier": ours.Cox(columns=[])}
 
 Refit = Callable[[Any, Any, Any], Any]
 
@@ -204,11 +206,7 @@ def resampling(words: list[str]) -> None:
                 label = f"n={n} p={p} {name} {scheme}"
                 if not wanted(label, words) or too_long(name, scheme, n):
                     continue
-                fixed = (
-                    seconds(runner(dgp, ours.OLS([]), {"m": methods.Apparent()}, loss=loss))
-                    if loss == "squared"
-                    else 0
-                )
+                fixed = seconds(runner(dgp, NO_INPUTS[loss], {"m": methods.Apparent()}, loss=loss))
                 peer = refit and splits * one_split(refit, dgp.sample(np.random.default_rng(0), n), held)
                 report(label, runner(dgp, estimator, {"m": method}, loss=loss), fixed, peer)
 

@@ -228,3 +228,19 @@ def test_cox_fits_risks_that_are_too_far_apart_for_floating_point():
 def test_a_fit_refuses_columns_that_it_would_ignore():
     with pytest.raises(ss.InputError, match="Poisson does not take offset"):
         Poisson().fit([0, 1, 2], [1, 2, 4], offset=[0, 0, 1])
+
+
+@pytest.mark.parametrize("C", [0.1, 1e3, 1e7])
+@pytest.mark.parametrize(("n", "p", "classes"), [(400, 11, 3), (700, 40, 4)])
+def test_splits_guided_by_anothers_hessian_equal_refits(n, p, classes, C):
+    """Input 0 is rare, so that the last split's Hessian is far flatter than the others'."""
+    rng = np.random.default_rng(n)
+    X, y = rng.standard_normal((n, p)), np.arange(n) % classes
+    X[:, 0], X[:, 1] = np.arange(n) >= n - classes - 1, X[:, 1] + y
+    folds = np.array_split(np.arange(n), 4)
+    solver = Logistic(C).solver(data_of(X, y, classes=classes), Context())
+    found = solver.predict(SplitBatch.holding_out(n, folds), "probability").values[0]
+    for test in folds:
+        theirs = linear_model.LogisticRegression(C=C, solver="newton-cg", tol=1e-12, max_iter=1000)
+        theirs.fit(np.delete(X, test, 0), np.delete(y, test))
+        close(found[test], theirs.predict_proba(X[test]), 1e-6)

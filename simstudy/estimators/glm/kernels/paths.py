@@ -34,6 +34,9 @@ _SAFE = 1.2
 _STALE = 0.5
 #: With a ridge and more free coefficients than this, conjugate gradients are tried in place of a factor.
 _FACTORED = 128
+#: With a ridge alone, the last factor guides them once coefficients times blocks reach this. Tall data have
+#: similar Hessians from fit to fit, so that a larger factor pays.
+_GUIDED, _FACTORED_IF_TALL = 96, 1000
 _UNKNOWN = np.empty((0, 0))
 
 
@@ -84,6 +87,7 @@ def follow_paths(
     blocks, width = work.gradient.shape
     coefs, endings = np.empty((models, blocks, width)), np.empty((models, sets))
     coef, trends, gradient = np.empty((blocks, width)), np.empty((2, blocks, width)), work.gradient
+    root = np.empty((0, 0))
     for s in range(sets):
         scale, penalty, before, solved, ending = scales[s], penalties[s, 0], 0.0, 0, UNSURE
         for k in range(blocks):
@@ -100,8 +104,8 @@ def follow_paths(
                 _extrapolate(coef, gradient, trends, ahead, scale)
                 penalty, before = lower, penalty
                 lasso, ridge = penalty * l1_ratio, penalty * (1 - l1_ratio)
-                ending = _minimise(
-                    family, columns, counts[s : s + 1], scale, lasso, ridge, coef, tolerance, work
+                ending, root = _minimise(
+                    family, columns, counts[s : s + 1], scale, lasso, ridge, coef, root, tolerance, work
                 )
                 solved = solved + 1 if ending != UNSURE else 0
                 if penalty == penalties[s, model + 1]:
@@ -137,34 +141,41 @@ def _minimise(
     lasso: float,
     ridge: float,
     coef: Array,
+    root: Array,
     tolerance: float,
     work: Work,
-) -> float:
-    """From `coef`, and a guess at the gradient in `work`. They and `work.score` end at the solution."""
+) -> tuple[float, Array]:
+    """From `coef`, and a guess at the gradient in `work`. They and `work.score` end at the solution.
+
+    It takes the last factor of a Hessian, and returns the ending with its own.
+    """
     gram, score, residual, change, unit, rows, gradient, _, vectors = work
     values, slope, step, sizes = vectors[0], vectors[1], vectors[2], vectors[3]
     patient = not ridge
     total = least = 0.0
     for i in range(counts.shape[1]):
         total += counts[0, i]
-    finished, root = False, np.empty((0, 0))
+    finished = False
     for turn in range(200):
         free, entering, borderline = _choose(gradient, scale, lasso, ridge, coef, work.free, values)
         if finished and not entering:
-            return CONVERGED if ridge or (least > 1e-8 and not borderline) else AMBIGUOUS
+            return CONVERGED if ridge or (least > 1e-8 and not borderline) else AMBIGUOUS, root
         size = len(free.block)
         if not turn:
             spread_over_rows(columns, free, values, score)
             slopes(family, counts, score, residual)
-        if patient or size <= _FACTORED:
+        guided = not lasso and len(root) == size and size * len(score) >= _GUIDED
+        small = size <= _FACTORED or (not lasso and size <= min(total / 3, _FACTORED_IF_TALL))
+        direct = patient or (small and not guided)
+        if direct:
             root = _block(gram, free.column) if len(gram) else information(family, columns, free, unit, rows)
             for a in range(size):
                 # Without a penalty the columns are orthogonal, and flatness anywhere means no maximum.
                 sizes[a] = 0.0 if lasso + ridge else total
             least = factored(root, free.ridge, sizes)
             if not least > (0.0 if lasso + ridge else 1e-10):
-                return UNSURE
-        else:
+                return UNSURE, root[:0]
+        elif not guided:
             root = np.empty((0, 0))
         drift, before, finished = 0.0, 0.0, False
         for _ in range(12):
@@ -172,7 +183,7 @@ def _minimise(
             for a in range(size):
                 limit = lasso * scale[free.block[a], free.column[a]]
                 slope[a] -= free.ridge[a] * values[a] + limit * free.sign[a]
-            if not signed_step(family, columns, free, root, values, slope, step, rows):
+            if not signed_step(family, columns, free, root, direct, values, slope, step, rows):
                 patient = True
                 break
             spread_over_rows(columns, free, step, change)
@@ -182,24 +193,24 @@ def _minimise(
             while length * reach > _SAFE and not _falls(family, counts, free, scale, lasso, length, work):
                 length /= 2
             if not move < np.inf:
-                return UNSURE
+                return UNSURE, root[:0]
             for a in range(size):
                 coef[free.block[a], free.column[a]] = values[a] = values[a] + length * step[a]
             for k in range(len(score)):
                 for i in range(score.shape[1]):
                     score[k, i] += length * change[k, i]
             # A first step errs as the curvature changes; a later one leaves the share that the last did.
-            left = 1.0 if not len(root) else 4 * move / before if before else reach + 1e-11 / least
+            left = 1.0 if not direct else 4 * move / before if before else reach + 1e-11 / least
             finished = move * min(left, 1.0) <= tolerance
             if finished and not lasso:  # then every coefficient was free
-                return CONVERGED if ridge or least > 1e-8 else AMBIGUOUS
+                return CONVERGED if ridge or least > 1e-8 else AMBIGUOUS, root
             slopes(family, counts, score, residual)
             drift, before = drift + length * reach, move
             if finished or drift > _STALE or length < 1:
                 break
-        for k in range(len(score)):
+        for k in range(len(score) if lasso else 0):
             np.dot(columns, residual[k], gradient[k])
-    return UNSURE
+    return UNSURE, root[:0]
 
 
 @inner
@@ -217,11 +228,15 @@ def _choose(
 ) -> tuple[Free, int, bool]:
     """The free coefficients, how many enter now, and whether another could take a place among them."""
     bar, size, entering, near, any_active = _ENTRY, 0, 0, 0, False
+    # The blocks take turns with a few columns at a time, which then stay in cache.
+    blocks, width = coef.shape
+    window = width if lasso else 4
     for _ in range(20):
         size = entering = near = 0
         worst = bar
-        for k in range(len(coef)):
-            for j in range(coef.shape[1]):
+        for run in range(blocks * -(-width // window)):
+            k, first = run % blocks, run // blocks * window
+            for j in range(first, min(first + window, width)):
                 limit, pull, value = lasso * scale[k, j], abs(gradient[k, j]), coef[k, j]
                 if not (value or pull >= limit * (1 - 1e-6)):
                     continue

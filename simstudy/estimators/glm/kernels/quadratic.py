@@ -13,6 +13,7 @@ from simstudy.estimators.glm.kernels.families import bend
 from simstudy.jit import inner, kernel
 from simstudy.kernels.cholesky import factor, solve
 from simstudy.kernels.lanes import LANES, four_from, load_run, store_run
+from simstudy.kernels.products import dot
 
 Array = NDArray[Any]
 
@@ -59,9 +60,9 @@ def gather_from_rows(columns: Array, free: Free, rows: Array, out: Array) -> Non
 
 @inner
 def _four_of_a_block(free: Free, first: int) -> tuple[Any, Any, Any, Any]:
-    last = min(first + 3, len(free.block) - 1)
-    while free.block[last] != free.block[first]:
-        last -= 1
+    last, most = first, min(first + 3, len(free.block) - 1)
+    while last < most and free.block[last + 1] == free.block[first]:
+        last += 1
     return four_from(first, last)
 
 
@@ -82,8 +83,8 @@ def information(family: Any, columns: Array, free: Free, unit: Array, bent: Arra
             bend(family, unit, bent[offset])
             for i in range(n):
                 unit[k, i] = 0.0
-        b, a1, a2, a3 = 0, min(a + 1, last), min(a + 2, last), min(a + 3, last)
-        while b <= a3:
+        b, (_, a1, a2, a3) = 0, four_from(a, last)
+        while b < min(a + 4, size):
             k = free.block[b]
             b1 = b + 1 if b < last and free.block[b + 1] == k else b
             j, j1 = free.column[b], free.column[b1]
@@ -114,11 +115,19 @@ def factored(hessian: Array, ridge: Array, sizes: Array) -> float:
 
 @inner
 def signed_step(
-    family: Any, columns: Array, free: Free, root: Array, coef: Array, slope: Array, step: Array, rows: Array
+    family: Any,
+    columns: Array,
+    free: Free,
+    root: Array,
+    direct: bool,
+    coef: Array,
+    slope: Array,
+    step: Array,
+    rows: Array,
 ) -> bool:
     """Head for the minimum, and hold each coefficient that reaches zero on the way. It uses up `slope`.
 
-    `root` is the Hessian's factor. If that is empty conjugate gradients stand in, and may return False.
+    If `direct`, `root` is the Hessian's factor. If not, conjugate gradients stand in, and may return False.
     """
     size, sign, held = len(free.block), free.sign, free.held
     direction = np.empty(size)
@@ -127,9 +136,9 @@ def signed_step(
     while True:
         for a in range(size):
             direction[a] = slope[a] = 0.0 if held[a] else slope[a]
-        if len(root) == size:
+        if direct:
             solve(root, direction)
-        elif not _conjugate_gradients(family, columns, free, direction, rows):
+        elif not _conjugate_gradients(family, columns, free, root, direction, rows):
             return False
         length = 1.0
         for a in range(size):
@@ -161,30 +170,40 @@ def _remove(root: Array, a: int) -> None:
 
 
 @inner
-def _conjugate_gradients(family: Any, columns: Array, free: Free, step: Array, rows: Array) -> bool:
-    """Overwrite the slope with the step. Scaled by the ridge, it takes no more turns than there are rows."""
-    size = len(step)
-    rest, direction, product, scale = step.copy(), np.zeros(size), np.empty(size), np.empty(size)
-    norm = 0.0
+def _conjugate_gradients(
+    family: Any, columns: Array, free: Free, guide: Array, step: Array, rows: Array
+) -> bool:
+    """Overwrite the slope with the step. Scaled by the ridge, it takes no more turns than there are rows.
+
+    A `guide` is the factor of a similar Hessian, which scales better. But where this one is far flatter, a
+    small residual hides a large error. So it gives up on meeting such a direction, or if it could miss one.
+    """
+    size, last = len(step), free.ridge[len(step) - 1]
+    rest, direction, product = np.empty(size), np.empty(size), np.empty(size)
     for a in range(size):
-        scale[a] = 0.0 if free.held[a] else 1 / (free.ridge[a] or free.ridge[size - 1])
-        norm, step[a] = norm + scale[a] * rest[a] ** 2, 0.0
-    goal, kept = 1e-4 * norm, 0.0  # Newton's next step mends the rest
-    for _ in range(size):
+        rest[a], direction[a], step[a] = step[a], 0.0, 0.0
+        if len(guide) and 0 < free.ridge[a] < 1e-7 * guide[a, a] ** 2:
+            return False
+    goal, before = 0.0, np.inf
+    for turn in range(8 + size // 16 if len(guide) else size):
+        for a in range(size):
+            product[a] = 0.0 if free.held[a] else rest[a] if len(guide) else rest[a] / (free.ridge[a] or last)
+        solve(guide, product[: len(guide)])
+        norm = dot(rest, product)
+        goal = goal if turn else 1e-4 * norm  # Newton's next step mends the rest
         if norm <= goal:
             return True
         for a in range(size):
-            direction[a] = scale[a] * rest[a] + kept * direction[a]
+            direction[a] = product[a] + norm / before * direction[a]
         spread_over_rows(columns, free, direction, rows[0])
         bend(family, rows[0], rows[1])
         gather_from_rows(columns, free, rows[1], product)
-        curvature = smaller = 0.0
         for a in range(size):
             product[a] += free.ridge[a] * direction[a]
-            curvature += product[a] * direction[a]
+        length, before = norm / dot(product, direction), norm
+        if len(guide) and length > 10:
+            return False
         for a in range(size):
-            step[a] += norm / curvature * direction[a]
-            rest[a] -= norm / curvature * product[a]
-            smaller += scale[a] * rest[a] ** 2
-        norm, kept = smaller, smaller / norm
+            step[a] += length * direction[a]
+            rest[a] -= length * product[a]
     return False

@@ -192,9 +192,11 @@ class Standalone(Estimator):
                 raise InputError(
                     f"X has the columns {list(data.table)} but the fit has {list(training.table)}"
                 )
+            data.inputs.require_levels_of(training.inputs)
             data = data.changed(inputs=data.inputs.like(training.inputs))
         if data.X.shape[1] != training.X.shape[1]:
             raise InputError(f"X has {data.X.shape[1]} features but the fit has {training.X.shape[1]}")
+        data.require_complete()
         return data
 
     def _public(self, values: Array) -> Array:

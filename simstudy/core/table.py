@@ -99,6 +99,16 @@ class Table:
     def like(self, other: "Table") -> "Table":
         return Table(self.given, like=other) if other.levels and other._whole is not self._whole else self
 
+    def require_levels_of(self, training: "Table") -> None:
+        """Otherwise `like` would code a new level as the first."""
+        for at, levels in training.levels.items() if self.is_frame else ():
+            column = self.given.iloc[:, at].dropna()
+            if len(new := column[~column.isin(levels)]):
+                raise InputError(
+                    f"the column {column.name!r} has the level {new.tolist()[0]!r}, which the fit lacks: "
+                    "leave out such rows, or fit to a column of the dtype 'category' that lists every level"
+                )
+
     def _numbers(self, at: int, name: Any, column: Any) -> Array:
         if at not in self.levels:
             return np.asarray(column.to_numpy(float, na_value=np.nan)[:, None])

@@ -239,3 +239,34 @@ def test_a_categorical_response_in_a_frame_is_classes_and_mallows_scale_is_no_er
     results = ss.assess(X, y, {"knn": estimators.KNN()}, LOO | {"cp": methods.Cp(scale="mallows")})
     assert results["loss"] == "zero_one"
     assert list(results["estimand"].values) == ["Err", ""]
+
+
+class MissesTestInputs:
+    n = 40
+
+    def __init__(self, classes):
+        self.classes = classes
+
+    def sample(self, rng, n):
+        X = rng.standard_normal((n, 1))
+        score = 3 * X[:, 0] + rng.standard_normal(n)
+        X[self.n :: 50] = np.nan
+        return (
+            ss.Data(X, np.digitize(score, [-1, 1][: self.classes - 1]), classes=self.classes)
+            if self.classes
+            else ss.Data(X, score)
+        )
+
+
+@pytest.mark.parametrize("classes", [0, 2, 3])
+def test_missing_inputs_in_a_test_sample_give_no_true_error(classes):
+    own = ss.estimators
+    models = [own.Tree(), own.Forest(3), own.KNN(3), own.NadarayaWatson()]
+    if classes:
+        models += [own.Logistic(1), own.LogisticLasso(0.01), own.LDA()]
+    else:
+        models += [own.OLS(), own.Lasso(0.1), own.Polynomial(2), own.SmoothingSpline(1), own.BestSubset(1)]
+    named, loss = {type(each).__name__: each for each in models}, "zero_one" if classes else "squared"
+    study = ss.Study(MissesTestInputs(classes), named, loss=loss, test_size=200, replicates=1)
+    with pytest.raises(ValueError, match=r"(?s)Every replicate failed.*Err_T is NaN"):
+        study.run(n_jobs=1)

@@ -144,7 +144,9 @@ class GroveFit(Fit):
         self._lots = [self._grown(training, rules) for rules in growths]
 
     def predict(self, X: Array) -> Array:
-        return _means(self._sums(X, False) / len(self._keys), self._as_given)
+        means = _means(self._sums(X, False) / len(self._keys), self._as_given)
+        means[:, np.isnan(X).any(axis=1)] = np.nan  # which every cut would send the same way
+        return means
 
     def out_of_bag(self) -> Array:
         """`predict` at the training rows, each from the trees that did not draw it; NaN if all did."""

@@ -70,6 +70,8 @@ def _check_dgp(candidate: Any) -> None:
     plain = first.response.read_as in ("numeric", "classes") and first.response.classes <= 2
     if plain and np.isfinite(first.X).all():
         _check_truths(dgp, first)
+    if dgp.controls(first):
+        _check_controls(dgp)
 
 
 def _check_estimator(candidate: Any, dgp: Any, loss: Any = "squared") -> None:
@@ -135,6 +137,19 @@ def _check_truths(dgp: DGP, data: Data) -> None:
         (plain, plain_mcse) = truth.measure(loss(sample.y, fit.output(sample, output)), loss)
         rule = f"the true {loss.name} error is {value[0]:.4g}, but a test sample gives {plain[0]:.4g}"
         _require(abs(value - plain)[0] <= 5 * (mcse + plain_mcse)[0] + 1e-9, rule)
+
+
+def _check_controls(dgp: DGP, samples: int = 1000) -> None:
+    rng = np.random.default_rng(0)
+    drawn = [dgp.controls(dgp.sample(rng, dgp.n)) for _ in range(samples)]
+    for name in drawn[0]:
+        values = np.array([each.get(name, np.nan) for each in drawn], dtype=float)
+        _require(np.isfinite(values).all(), f"the control {name!r} must be a finite number in every sample")
+        # Dividing by the root mean square, not the SD, keeps a skewed control from failing by chance.
+        _require(
+            abs(values.sum()) <= 5 * np.linalg.norm(values) + 1e-9,
+            f"the control {name!r} must have the mean 0, but averages {values.mean():.3g}",
+        )
 
 
 def _results(dgp: Any, models: dict[str, Any], method: Any, loss: Any) -> Any:

@@ -61,6 +61,16 @@ class WrongTruth:
         return np.array([0.8])
 
 
+class WrongControl:
+    n = 20
+
+    def sample(self, rng, n):
+        return ss.Data(rng.random((n, 1)), rng.standard_normal(n))
+
+    def controls(self, data):
+        return {"spread": data.y.var() - 1.05}
+
+
 class Unseeded:
     def fit(self, X, y):
         self.level = np.random.default_rng().random()
@@ -84,6 +94,7 @@ class AveragesModels:
     [
         (GlobalNoise(), "randomness from rng"),
         (WrongTruth(), "a test sample gives"),
+        (WrongControl(), "'spread' must have the mean 0"),
         (Unseeded(), "fresh fit"),
         (Transductive(), "other rows"),
         (AveragesModels(), "rest of its path"),

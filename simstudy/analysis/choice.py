@@ -8,11 +8,13 @@ import xarray as xr
 from simstudy import checks
 from simstudy.analysis import cells, tallies
 from simstudy.analysis.cells import Absent
+from simstudy.analysis.controls import Controls, centred, names_of, without
 from simstudy.analysis.measures import MEASURES, MeasureName
 from simstudy.analysis.moments import mean
 from simstudy.analysis.sample import Sample, TruthName, default_target
 from simstudy.analysis.summary import joined
 from simstudy.choice import UNKNOWN_SENSE, Rule, badness, choose
+from simstudy.names import CONTROLS
 
 _SUMMARISED = ("correct", "regret", "truth", "complexity")
 
@@ -24,6 +26,7 @@ def selection(
     target: TruthName | str | None = None,
     true: str | None = None,
     per_estimator: bool = False,
+    controls: Controls = False,
 ) -> xr.Dataset:
     """The model that each method picks in each replicate, and what that pick costs.
 
@@ -41,6 +44,7 @@ def selection(
         true: The label of the true model. By default the stored `true_model` says which it is.
         per_estimator: Whether to pick within each estimator, along a new dimension `estimator`. By default
             all compete.
+        controls: Control variates for the means, as for `controlled`.
 
     Returns:
         A Dataset with these variables, as far as the results allow.
@@ -81,6 +85,7 @@ def selection(
             'results.assign_coords(complexity_rank=("model", [...]))'
         )
     target, given, results = target or default_target(results), set(results.coords), tallies.carrying(results)
+    luck = None if controls is False else centred(results, controls)
     if true is not None:
         labels = results["model"].values.tolist()
         known = (results["model"] == true).astype(float)
@@ -105,6 +110,9 @@ def selection(
     if "truth" in picks:
         sample = Sample(picks.rename(truth="Err_T"))
         found |= {name: MEASURES[name].compute(sample) for name in _judged(picks)}
+    if luck is not None:
+        found = {name: without(luck, each) for name, each in found.items()}
+        picks.attrs |= {CONTROLS: names} if (names := names_of(luck)) else {}
     means = joined([each.summary() for each in found.values()], "measure").assign_coords(measure=list(found))
     picks = picks.drop_vars(tallies.COORDINATES - given, errors="ignore")
     return picks.assign(means.transpose(..., "measure").data_vars)

@@ -15,6 +15,7 @@ from simstudy.adapters.survival import observed, unpacked
 from simstudy.core.data import Data, ResponseName
 from simstudy.core.dgp import DGP
 from simstudy.errors import SettingError
+from simstudy.responses import Classes
 from simstudy.settings import changed_settings
 
 #: With its space, no fit or loss can ask for this column by an argument's name.
@@ -91,6 +92,7 @@ class Population(DGP):
         options = {key: value for key, value in changed_settings(self).items() if key not in own}
         options["missing"], self.incomplete = self.missing, self.missing == "impute"
         self._rows = _read(self._file, _version(self._file), json.dumps(options), self.response)
+        self._moments: dict[tuple[Any, ...] | None, tuple[float, float]] = {}
         if self.event is not None:
             self._rows = self._rows.changed(
                 columns={"event": observed(self._rows.columns["event"], self.positive)}
@@ -117,9 +119,13 @@ class Population(DGP):
 
     def controls(self, data: Data) -> dict[str, float]:
         """Every row is as likely to be drawn as any other, so a sample's moments average the file's."""
-        everyone = data.response.coded(self._rows.y) if data.is_read else self._rows.y
-        noise = data.y - everyone.mean()
-        return {"response": float(noise.mean()), "spread": float(np.mean(noise**2) - everyone.var())}
+        coding = tuple(data.response.labels) if isinstance(data.response, Classes) else None
+        if coding not in self._moments:
+            everyone = data.response.coded(self._rows.y)
+            self._moments[coding] = everyone.mean(), everyone.var()
+        mean, variance = self._moments[coding]
+        noise = data.y - mean
+        return {"response": float(noise.mean()), "spread": float(np.mean(noise**2) - variance)}
 
     def state(self) -> dict[str, Any]:
         return {f"the file {self.path}": self._rows}

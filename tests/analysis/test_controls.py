@@ -220,3 +220,18 @@ def test_a_simulation_takes_any_variable_with_its_mean():
     assert (found["mcse"] < plain["mcse"] / 5).all()
     with pytest.raises(ss.analysis.Absent, match="hold no controls"):
         ss.summarize(results, controls=True)
+
+
+def test_a_selections_means_are_those_of_controlled():
+    models, cv = {"ridge": estimators.Ridge([0.1, 30])}, {"loo": methods.LOO()}
+    study = ss.Study(
+        dgps.Linear(30, 5), models, cv, {"dgp": {"n": [20, 30]}}, keep=["controls"], replicates=120
+    )
+    results = study.run(n_jobs=1)
+    plain, adjusted = ss.selection(results), ss.selection(results, controls=True)
+    expected = controlled(mean(plain["estimate"] - plain["truth"]), results)
+    bias = adjusted[["value", "mcse"]].sel(measure="bias")
+    np.testing.assert_allclose([bias["value"], bias["mcse"]], [expected.value, expected.mcse])
+    assert (bias["mcse"] < 0.8 * plain["mcse"].sel(measure="bias")).all()
+    assert "Controls: noise" in table(adjusted).note
+    assert "Controls" not in table(plain).note

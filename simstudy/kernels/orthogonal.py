@@ -31,13 +31,13 @@ class Spectrum(NamedTuple):
 def centred(X: Array, intercept: bool) -> tuple[Array, Array]:
     """A column of ones (if `intercept`) beside the centred inputs, and their centre."""
     Z = np.empty((len(X), X.shape[1] + intercept))
-    return Z, _centre_into(Z, X)
+    return Z, _centre_into(Z, _as_compiled(X))
 
 
 def whiten(X: Array, y: Array, alpha: float, intercept: bool) -> tuple[Array, Array, Array, Array, float]:
     """Ridge or least squares by Cholesky: Q with hat matrix QQ', the residuals, the centre, the coefficients
     with the intercept first, and the rounding error, which is infinite past `GRAM_LIMIT`."""
-    n, p = X.shape
+    X, y, (n, p) = _as_compiled(X), _as_compiled(y), X.shape
     # NumPy's large arrays get huge pages, which a kernel's do not.
     Q, residual, coef = np.empty((n, p + intercept)), np.empty((1, n)), np.zeros((1, p + intercept))
     if p < _LARGE:
@@ -51,6 +51,14 @@ def whiten(X: Array, y: Array, alpha: float, intercept: bool) -> tuple[Array, Ar
     upper, singular = lapack.dpotrf(gram.T, overwrite_a=True)
     inverse = np.full(gram.shape, np.inf) if singular else lapack.dtrtri(upper, overwrite_c=True)[0].T
     return Q, residual, center, coef, _solve_whitened(Q, y, inverse, size, intercept, residual, coef)
+
+
+def _as_compiled(array: Array) -> Array:
+    """Contiguous and read-only, like `Data`'s. Any other kind would take seconds to compile for."""
+    if array.flags.writeable or not array.flags.c_contiguous:
+        array = np.ascontiguousarray(array).view()
+        array.setflags(write=False)
+    return array
 
 
 @kernel

@@ -23,6 +23,8 @@ from simstudy.methods.shared.units import Resampling, Units, times_drawn
 #: Gives the training counts of some resamples at a time; the same at each call, so that none need be kept.
 Resamples = Callable[[], Iterator[Array]]
 BootstrapKind = Literal["naive", "optimism", "loo", ".632", ".632+"]
+#: Up to so many counts are kept, which is quicker than drawing them twice.
+_KEPT = 2**23
 
 
 @dataclass
@@ -87,7 +89,9 @@ class Bootstrap(Resampling):
         if self.kind == ".632+" and not problem.pointwise:
             raise NotApplicable(f".632+ needs pointwise losses, and {problem.loss.name} has none")
         units = Units.of(problem.data, self.unit)
-        resamples = partial(self._resamples, problem.n, units, rng, rng.bit_generator.state)
+        resamples: Resamples = partial(self._resamples, problem.n, units, rng, rng.bit_generator.state)
+        if problem.n * (self.resamples if isinstance(self.resamples, int) else len(self.resamples)) <= _KEPT:
+            resamples = list(resamples()).__iter__
         # Every fit is tested on all rows, whatever the kind, so that the kinds can share their fits.
         batches = map(SplitBatch.testing_all, resamples())
         if self.kind == "naive":

@@ -12,8 +12,9 @@ SEPARATED_FITS = "separated_fits"
 SEPARATION_RIDGE = 1e-4
 
 
-def log_odds(share: float) -> float:
-    return float(np.log(share / (1 - share))) if 0 < share < 1 else CERTAIN * (2 * share - 1)
+def log_odds(share: float | Array) -> Array:
+    with np.errstate(divide="ignore"):
+        return np.asarray(np.clip(np.log(np.divide(share, 1 - share)), -CERTAIN, CERTAIN))
 
 
 def class_sizes(labels: Array, classes: int, splits: SplitBatch) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 from simstudy.core.data import Array, Data
 from simstudy.core.estimator import Context, Solver
 from simstudy.core.fit import Fit, LogitFit
-from simstudy.estimators.glm.classes import CERTAIN
+from simstudy.estimators.glm.classes import log_odds
 from simstudy.estimators.glm.kernels.families import BINOMIAL, OneScore, one_score
 from simstudy.estimators.glm.multinomial import of_present_classes, solver_for_classes
 from simstudy.estimators.glm.regression import RegressionFit
@@ -19,8 +19,8 @@ class BinomialFit(RegressionFit, LogitFit):
         return one_score(BINOMIAL, y)
 
     def null_levels(self, y: Array, counts: Array) -> tuple[Array, Array]:
-        odds = np.log(counts @ y) - np.log(counts @ (1 - y))
-        return np.clip(np.nan_to_num(odds), -CERTAIN, CERTAIN)[:, None], ~np.isfinite(odds)
+        share = counts @ y / np.maximum(counts.sum(axis=1), 1)
+        return log_odds(share)[:, None], (share == 0) | (share == 1)
 
     def means_of(self, scores: Array) -> Array:
         from scipy.special import expit

@@ -14,6 +14,21 @@ from simstudy.errors import InputError
 
 REPORT = ["report.json", "report.html", "claims.csv", "figures/bias.png", "tables/performance.tex"]
 RUN = "experiment=study n_jobs=1 output=."
+# The default report takes far longer to draw.
+SCRIPT = """
+from matplotlib.figure import Figure
+import simstudy as ss
+
+def report(results, page):
+    page.figure("bias", Figure())
+    page.table("performance", ss.summarize(results, measures="mean"))
+"""
+
+
+@pytest.fixture
+def project(project):
+    project.write("experiments/study.py", SCRIPT)
+    return project
 
 
 @pytest.mark.parametrize("name", ["config.yaml", "results.nc", "request.json", *REPORT])

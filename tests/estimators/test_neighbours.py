@@ -112,5 +112,6 @@ def test_fits_match_r_and_scikit_learn():
 def test_bad_input_is_named():
     with pytest.raises(NotApplicable, match="k exceeds"):
         KNN(4).fit([1.0, 2, 3], [0.5, 1, 2])
-    with pytest.raises(InputError, match="missing"):
-        KNN(1).fit([1.0, 2, 3], [0.5, 1, 2]).predict([np.nan])
+    for value, cause in ((np.nan, "NaN"), (1e200, "too large")):
+        with pytest.raises(InputError, match=cause):
+            KNN(1).fit([1.0, 2, 3], [0.5, 1, 2]).predict([value])

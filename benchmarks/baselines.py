@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 from scipy import stats
-from sklearn.linear_model import LassoCV, LinearRegression, LogisticRegression
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.linear_model import ElasticNetCV, LassoCV, LinearRegression, LogisticRegression
 from sklearn.model_selection import KFold, LeaveOneOut, cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeRegressor
@@ -32,6 +33,26 @@ def _nested(model: Any, X: Any, y: Any, rng: np.random.Generator, repeats: int) 
             model.fit(np.delete(X, test, axis=0), np.delete(y, test))
             errors[len(held)].append(np.mean((y[test] - model.predict(X[test])) ** 2))
     return float(np.mean(errors[2]))
+
+
+def _forest(rng: np.random.Generator, n: int, p: int) -> float:
+    forest = RandomForestRegressor(max_features=p // 3, min_samples_leaf=5, random_state=rng.integers(2**31))
+    return _cv(forest, *_draw(dgps.Linear(n, p, active=5), rng), KFold(10))
+
+
+def forest_cv(rng: np.random.Generator) -> float:
+    return _forest(rng, 200, 10)
+
+
+def large_forest_cv(rng: np.random.Generator) -> float:
+    return _forest(rng, 1000, 30)
+
+
+def elastic_net_cv(rng: np.random.Generator) -> float:
+    """With the penalties of the workload's check figure."""
+    total = 0.5 + 0.5 / np.sqrt(5)
+    search = ElasticNetCV(l1_ratio=0.5 / total, alphas=total * np.geomspace(2, 0.04, 50), cv=10)
+    return float(search.fit(*_draw(dgps.Linear(100, 200, active=5), rng)).mse_path_.mean(axis=1).min())
 
 
 def kfold_ols(rng: np.random.Generator) -> float:

@@ -53,14 +53,14 @@ def compare(name: str, options: argparse.Namespace) -> bool:
         if options.peers or hasattr(baselines, name):
             theirs.append(time_program(workload, options) if options.peers else time_baseline(name))
     if not theirs:
-        print(f"{name:16} {1e3 * np.median(ours):10.4f}   scikit-learn has no counterpart")
+        print(f"{name:20} {1e3 * np.median(ours):10.4f}   (baselines.py lacks it)")
         return True
     figures, (_, check, peer_count) = workload.check(results).values.ravel(), theirs[-1]
     agree = abs(figures.mean() - check) < 4 * figures.std() * np.sqrt(1 / count + 1 / peer_count)
     ratios = np.array([seconds for seconds, _, _ in theirs]) / ours
     met = not options.peers or np.median(ratios) >= workload.target
     print(
-        f"{name:16} {1e3 * np.median(ours):10.4f} {1e3 * np.median([each[0] for each in theirs]):10.4f}"
+        f"{name:20} {1e3 * np.median(ours):10.4f} {1e3 * np.median([each[0] for each in theirs]):10.4f}"
         f" {np.median(ratios):7.2f} ({ratios.min():.2f}-{ratios.max():.2f})"
         f" {workload.target if options.peers else '':>6} {'' if met else 'SHORT':5}"
         f" {figures.mean():.4f} {'~' if agree else 'DIFFERS FROM'} {check:.4f}",
@@ -80,7 +80,7 @@ def main() -> int:
     options = parser.parse_args()
     if unknown := set(options.workloads) - set(WORKLOADS):
         parser.error(f"unknown workloads: {', '.join(unknown)}")
-    print(f"{'workload':16} {'ours, ms':>10} {'peer, ms':>10}   ratio (range)     target       check figures")
+    print(f"{'workload':20} {'ours, ms':>10} {'peer, ms':>10}   ratio (range)     target       check figures")
     passed = [compare(name, options) for name in options.workloads or WORKLOADS]
     return 0 if all(passed) else 1
 

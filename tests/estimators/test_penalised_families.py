@@ -5,6 +5,8 @@ import pytest
 from class_designs import KINDS, centre, design
 from r_values import R, table
 from refitting import data_of, split_kinds
+from scipy.linalg import null_space
+from scipy.special import softmax
 from sklearn import linear_model
 from sklearn.datasets import load_diabetes, load_wine
 from sklearn.preprocessing import StandardScaler
@@ -230,17 +232,43 @@ def test_a_fit_refuses_columns_that_it_would_ignore():
         Poisson().fit([0, 1, 2], [1, 2, 4], offset=[0, 0, 1])
 
 
-@pytest.mark.parametrize("C", [0.1, 1e3, 1e7])
-@pytest.mark.parametrize(("n", "p", "classes"), [(400, 11, 3), (700, 40, 4)])
-def test_splits_guided_by_anothers_hessian_equal_refits(n, p, classes, C):
-    """Input 0 is rare, so that the last split's Hessian is far flatter than the others'."""
-    rng = np.random.default_rng(n)
-    X, y = rng.standard_normal((n, p)), np.arange(n) % classes
-    X[:, 0], X[:, 1] = np.arange(n) >= n - classes - 1, X[:, 1] + y
+def multinomial_by_newton(X, y, C, standardize, new):
+    """On standardised inputs and contrasts of the classes, where the Hessian is well conditioned."""
+    classes, sd = y.max() + 1, np.where(X.std(axis=0) > 0, X.std(axis=0), 1)
+    Z, new = (np.column_stack([np.ones(len(x)), (x - X.mean(axis=0)) / sd]) for x in (X, new))
+    ridge = np.r_[0, 1 / C / np.where(standardize, 1, sd**2)]
+    contrasts, coef = null_space(np.ones((1, classes))), np.zeros((classes - 1, Z.shape[1]))
+    for _ in range(100):
+        shares = softmax(Z @ coef.T @ contrasts.T, axis=1)
+        slope = contrasts.T @ (np.eye(classes)[y] - shares).T @ Z - ridge * coef
+        bend = contrasts.T @ (shares[:, :, None] * (np.eye(classes) - shares[:, None])) @ contrasts
+        hessian = np.block([[Z.T * w @ Z for w in row] for row in bend.transpose(1, 2, 0)])
+        step = np.linalg.solve(hessian + np.diag(np.tile(ridge, classes - 1)), slope.ravel())
+        coef += step.reshape(coef.shape) / max(
+            1, (move := np.abs(new @ step.reshape(coef.shape).T).max()) / 2
+        )
+        if move < 1e-8:
+            return softmax(new @ coef.T @ contrasts.T, axis=1)
+    raise AssertionError("the reference did not converge")
+
+
+@pytest.mark.parametrize(("path", "standardize"), [([1], False), ([0.01, 1e6], True), ([1e4], False)])
+@pytest.mark.parametrize("kind", ["rare", "collinear", "large unit", "mixed units"])
+@pytest.mark.parametrize(("n", "p", "classes"), [(300, 15, 4), (400, 50, 3), (900, 30, 5)])
+def test_conjugate_gradients_do_not_stop_early(n, p, classes, kind, path, standardize):
+    """By shape, the last Hessian or the ridge guides them. These inputs make either a poor guide."""
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((n, p))
+    y = (0.3 * X[:, :classes] + rng.gumbel(size=(n, classes))).argmax(axis=1)
+    if kind == "rare":
+        X[:, 5] = np.arange(n) >= n - 40
+    elif kind == "collinear":
+        X[:, 6], X[:, 8] = X[:, 7], X[:, 7] + X[:, 9] + 1e-6 * X[:, 8]
+    else:
+        X *= 10 ** rng.uniform(-3, 6, p) if kind == "mixed units" else np.where(np.arange(p) == 5, 1e6, 1)
     folds = np.array_split(np.arange(n), 4)
-    solver = Logistic(C).solver(data_of(X, y, classes=classes), Context())
+    solver = Logistic(path, standardize=standardize).solver(data_of(X, y, classes=classes), Context())
     found = solver.predict(SplitBatch.holding_out(n, folds), "probability").values[0]
     for test in folds:
-        theirs = linear_model.LogisticRegression(C=C, solver="newton-cg", tol=1e-12, max_iter=1000)
-        theirs.fit(np.delete(X, test, 0), np.delete(y, test))
-        close(found[test], theirs.predict_proba(X[test]), 1e-6)
+        training = np.delete(X, test, 0), np.delete(y, test)
+        close(found[test], multinomial_by_newton(*training, path[0], standardize, X[test]))

@@ -187,6 +187,7 @@ def _minimise(
                 patient = True
                 break
             spread_over_rows(columns, free, step, change)
+            _centre(change, rows[0, 0])
             reach, move = _sizes(counts, score, change)
             reach *= family.unrest
             length = 1.0
@@ -256,6 +257,17 @@ def _choose(
         bar = (2 * bar + worst) / 3
     free = Free(room.block[:size], room.column[:size], room.sign[:size], room.ridge[:size], room.held[:size])
     return free, entering, bool(near) and any_active
+
+
+@inner
+def _centre(change: Array, mean: Array) -> None:
+    """What all classes share changes no probability, and with inputs in large units it is only rounding."""
+    for k in range(len(change) if len(change) > 1 else 0):
+        for i in range(len(mean)):
+            mean[i] = (mean[i] if k else 0.0) + change[k, i] / len(change)
+    for k in range(len(change) if len(change) > 1 else 0):
+        for i in range(len(mean)):
+            change[k, i] -= mean[i]
 
 
 @inner

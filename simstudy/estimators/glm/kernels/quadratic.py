@@ -175,23 +175,25 @@ def _conjugate_gradients(
 ) -> bool:
     """Overwrite the slope with the step. Scaled by the ridge, it takes no more turns than there are rows.
 
-    A `guide` is the factor of a similar Hessian, which scales better. But where this one is far flatter, a
-    small residual hides a large error. So it gives up on meeting such a direction, or if it could miss one.
+    A `guide` is the factor of a similar Hessian, which scales better. Either way a small residual can hide a
+    large error, so it goes on until the ridge proves the error to be smaller than the step.
     """
-    size, last = len(step), free.ridge[len(step) - 1]
-    rest, direction, product = np.empty(size), np.empty(size), np.empty(size)
+    size, guided = len(step), len(guide) > 0
+    rest, direction, product, ridge = np.empty(size), np.empty(size), np.empty(size), np.empty(size)
+    # The Hessian is at least the ridge, and so at least the scaling matrix over `excess`.
+    excess = 0.0 if guided else 1.0
     for a in range(size):
-        rest[a], direction[a], step[a] = step[a], 0.0, 0.0
-        if len(guide) and 0 < free.ridge[a] < 1e-7 * guide[a, a] ** 2:
-            return False
-    goal, before = 0.0, np.inf
-    for turn in range(8 + size // 16 if len(guide) else size):
+        rest[a], direction[a], step[a], ridge[a] = step[a], 0.0, 0.0, free.ridge[a] or free.ridge[size - 1]
+        for b in range(a + 1 if guided else 0):
+            excess += guide[a, b] ** 2 / ridge[a]
+    goal, gained, before = 0.0, 0.0, np.inf
+    for turn in range(12 + size // 16 if guided else size):
         for a in range(size):
-            product[a] = 0.0 if free.held[a] else rest[a] if len(guide) else rest[a] / (free.ridge[a] or last)
+            product[a] = 0.0 if free.held[a] else rest[a] if guided else rest[a] / ridge[a]
         solve(guide, product[: len(guide)])
         norm = dot(rest, product)
         goal = goal if turn else 1e-4 * norm  # Newton's next step mends the rest
-        if norm <= goal:
+        if norm <= min(goal, gained / excess):
             return True
         for a in range(size):
             direction[a] = product[a] + norm / before * direction[a]
@@ -200,9 +202,8 @@ def _conjugate_gradients(
         gather_from_rows(columns, free, rows[1], product)
         for a in range(size):
             product[a] += free.ridge[a] * direction[a]
-        length, before = norm / dot(product, direction), norm
-        if len(guide) and length > 10:
-            return False
+        length = norm / dot(product, direction)
+        gained, before = gained + length * norm, norm
         for a in range(size):
             step[a] += length * direction[a]
             rest[a] -= length * product[a]

@@ -188,12 +188,8 @@ class Standalone(Estimator):
     def _new(self, X: Any) -> Data:
         data, training = Data(X, np.zeros(np.shape(X)[0])), self._training
         if isinstance(data.inputs, Table) and isinstance(training.inputs, Table):
-            if training.inputs.is_frame and data.inputs.is_frame and list(data.table) != list(training.table):
-                raise InputError(
-                    f"X has the columns {list(data.table)} but the fit has {list(training.table)}"
-                )
-            data.inputs.require_levels_of(training.inputs)
-            data = data.changed(inputs=data.inputs.like(training.inputs))
+            data = data.changed(inputs=(coded := data.inputs.like(training.inputs)))
+            coded.require_known_levels()
         if data.X.shape[1] != training.X.shape[1]:
             raise InputError(f"X has {data.X.shape[1]} features but the fit has {training.X.shape[1]}")
         data.require_complete()

@@ -97,11 +97,22 @@ class Table:
         return Table(self.given, like=Table(used))
 
     def like(self, other: "Table") -> "Table":
-        return Table(self.given, like=other) if other.levels and other._whole is not self._whole else self
+        """New rows, coded as the training rows `other` are. A level that those lack is coded as the first."""
+        if other._whole is self._whole or not (self.is_frame and other.is_frame):
+            return self
+        if list(self.given) != list(other.given):
+            raise InputError(f"X has the columns {list(self.given)} but the fit has {list(other.given)}")
+        for at in sorted(self.levels.keys() ^ other.levels.keys()):
+            column = self.given.iloc[:, at].dropna()
+            if not column.isin(other.levels.get(at, [])).all():
+                kinds = ("categories or text", "numbers")[:: 1 if at in self.levels else -1]
+                raise InputError(
+                    f"the column {column.name!r} holds {kinds[0]}, but the fit has {kinds[1]} there"
+                )
+        return Table(self.given, like=other) if other.levels or self.levels else self
 
-    def require_levels_of(self, training: "Table") -> None:
-        """Otherwise `like` would code a new level as the first."""
-        for at, levels in training.levels.items() if self.is_frame else ():
+    def require_known_levels(self) -> None:
+        for at, levels in self.levels.items():
             column = self.given.iloc[:, at].dropna()
             if len(new := column[~column.isin(levels)]):
                 raise InputError(

@@ -11,6 +11,7 @@ from simstudy.core.dgp import DGP
 from simstudy.core.fit import Fit
 from simstudy.core.law import Law
 from simstudy.core.table import Table
+from simstudy.errors import InputError, MissingInputs
 from simstudy.generators import keyed
 from simstudy.losses import SQUARED, Loss, Metric, Output
 from simstudy.streams import Stream
@@ -98,6 +99,8 @@ class Truth:
         if output == "density":
             return expected_losses(fit, loss, output, sample, law)[0]
         predictions = fit.output(sample, output)
+        if np.isnan(predictions).any():
+            _blame_missing_inputs(sample)
         if loss.floors:
             self.floored[id(fit), loss] = loss.floored(sample.y, predictions)
         if not isinstance(loss, Metric):
@@ -118,6 +121,13 @@ class Truth:
         else:
             value, mcse = mean_of(values) if groups is None else mean_by_cluster(values, groups)[:2]
         return value, mcse if self.dgp.population() is None else value * 0.0
+
+
+def _blame_missing_inputs(sample: Data) -> None:
+    try:
+        sample.require_complete()
+    except MissingInputs as error:
+        raise InputError(f"in the test sample, {error}. To impute, give the DGP incomplete = True") from None
 
 
 def expected_losses(fit: Fit, loss: Loss, output: Output, data: Data, law: Law | None) -> tuple[Array, bool]:

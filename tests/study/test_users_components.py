@@ -268,5 +268,32 @@ def test_missing_inputs_in_a_test_sample_give_no_true_error(classes):
         models += [own.OLS(), own.Lasso(0.1), own.Polynomial(2), own.SmoothingSpline(1), own.BestSubset(1)]
     named, loss = {type(each).__name__: each for each in models}, "zero_one" if classes else "squared"
     study = ss.Study(MissesTestInputs(classes), named, loss=loss, test_size=200, replicates=1)
-    with pytest.raises(ValueError, match=r"(?s)Every replicate failed.*Err_T is NaN"):
+    with pytest.raises(ValueError, match=r"(?s)Every replicate failed.*in the test sample, X has NaN"):
         study.run(n_jobs=1)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda X: X[["b", "a", "site"]], "has the columns"),
+        (lambda X: X.rename(columns={"a": "c"}), "has the columns"),
+        (lambda X: X.assign(a=pd.Categorical(X["a"] > 0.5)), "'a' holds categories or text"),
+        (lambda X: X.assign(site=1.0), "'site' holds numbers"),
+    ],
+)
+def test_new_rows_must_have_the_columns_of_the_training_rows(change, message):
+    class Frames:
+        n = 20
+
+        def sample(self, rng, n):
+            X = pd.DataFrame({"a": rng.random(n), "b": rng.random(n), "site": rng.choice(["p", "q"], n)})
+            return ss.Data(X, rng.random(n))
+
+        def test_sample(self, rng, size, training):
+            return (sample := self.sample(rng, size)).replace(X=change(sample.table))
+
+    with pytest.raises(ValueError, match=message):
+        ss.Study(Frames(), OLS, replicates=1).run(n_jobs=1)
+    data = Frames().sample(np.random.default_rng(0), 20)
+    with pytest.raises(ValueError, match=message):
+        ss.estimators.OLS().fit(data.table, data.y).predict(change(data.table))

@@ -23,10 +23,11 @@ def plan(
     `target` and `controls` are those of `summarize`, and `options` are further arguments of `Job.plan`.
     """
     from simstudy.analysis import MEASURES, summarize
+    from simstudy.analysis.controls import TRUSTED
 
     checks.choice("measure", measure, list(MEASURES))
 
     def mcse(pilot: "xr.Dataset") -> "xr.DataArray":
         return summarize(pilot, target, measures=measure, controls=controls)["mcse"]
 
-    return job.plan(precision, mcse, **options)
+    return job.plan(precision, mcse, least=TRUSTED if controls else 2, **options)

@@ -8,7 +8,7 @@ import numpy as np
 
 from simstudy import dgps, estimators, methods
 from simstudy.adapters.data import Readers
-from simstudy.adapters.dgps import AdaptedDGP
+from simstudy.adapters.dgps import AdaptedDGP, controls_of
 from simstudy.adapters.estimators import as_estimator
 from simstudy.adapters.losses import as_loss, matched
 from simstudy.adapters.methods import as_method
@@ -70,7 +70,7 @@ def _check_dgp(candidate: Any) -> None:
     plain = first.response.read_as in ("numeric", "classes") and first.response.classes <= 2
     if plain and np.isfinite(first.X).all():
         _check_truths(dgp, first)
-    if dgp.controls(first):
+    if controls_of(dgp, first):
         _check_controls(dgp)
 
 
@@ -139,15 +139,15 @@ def _check_truths(dgp: DGP, data: Data) -> None:
         _require(abs(value - plain)[0] <= 5 * (mcse + plain_mcse)[0] + 1e-9, rule)
 
 
-def _check_controls(dgp: DGP, samples: int = 1000) -> None:
+def _check_controls(dgp: DGP, samples: int = 4000) -> None:
     rng = np.random.default_rng(0)
-    drawn = [dgp.controls(dgp.sample(rng, dgp.n)) for _ in range(samples)]
+    drawn = [controls_of(dgp, dgp.sample(rng, dgp.n)) for _ in range(samples)]
     for name in drawn[0]:
         values = np.array([each.get(name, np.nan) for each in drawn], dtype=float)
         _require(np.isfinite(values).all(), f"the control {name!r} must be a finite number in every sample")
-        # Dividing by the root mean square, not the SD, keeps a skewed control from failing by chance.
+        # One that never varies may mark a rare event, and adjusts nothing.
         _require(
-            abs(values.sum()) <= 5 * np.linalg.norm(values) + 1e-9,
+            abs(values.sum()) <= 5 * np.linalg.norm(values) or not np.ptp(values),
             f"the control {name!r} must have the mean 0, but averages {values.mean():.3g}",
         )
 

@@ -68,7 +68,7 @@ class WrongControl:
         return ss.Data(rng.random((n, 1)), rng.standard_normal(n))
 
     def controls(self, data):
-        return {"spread": data.y.var() - 1.05}
+        return {"spread": data.y.var() - 1}
 
 
 class Unseeded:

@@ -52,6 +52,13 @@ def offers(dgp: Any, name: str) -> bool:
     return True
 
 
+def controls_of(dgp: DGP, data: Data) -> Mapping[str, float]:
+    named = dgp.controls(data)
+    if not isinstance(named, Mapping) or any(np.ndim(value) for value in named.values()):
+        raise InputError("controls(data) must return a dict of single numbers, such as {'xbar': 0.1}")
+    return named
+
+
 class AdaptedDGP(DGP):
     """`readers` help to settle a response that the samples do not declare."""
 

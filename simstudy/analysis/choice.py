@@ -106,7 +106,9 @@ def selection(
     picks.attrs |= {name: results.attrs[name] for name in results.attrs.keys() & {"level"}}
     if "replicate" not in picks.dims:
         return picks
-    found = {name: mean(picks[name]) for name in _SUMMARISED if name in picks}
+    # The pick of a model without a complexity is no lost replicate.
+    counted = {"complexity": picks["complexity"].notnull() | (picks["choice"] == "")}
+    found = {name: mean(picks[name], counted.get(name)) for name in _SUMMARISED if name in picks}
     if "truth" in picks:
         sample = Sample(picks.rename(truth="Err_T"))
         found |= {name: MEASURES[name].compute(sample) for name in _judged(picks)}

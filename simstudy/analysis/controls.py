@@ -12,7 +12,7 @@ from simstudy.analysis import cells
 from simstudy.analysis.cells import Absent
 from simstudy.analysis.montecarlo import MonteCarlo, aligned
 from simstudy.analysis.tallies import UNPLANNED
-from simstudy.errors import SettingError
+from simstudy.errors import InputError, SettingError
 from simstudy.names import CONTROL, CONTROLS
 
 #: True for those that a study kept, or by variable its known mean: a number, a DataArray or a setting's name.
@@ -21,12 +21,13 @@ Controls = bool | Mapping[str, Any]
 #: The replicates that each coefficient of the regression needs.
 _LEAST = 5
 #: From so many replicates on, an adjusted MCSE can be trusted.
-_TRUSTED = 100
-#: In standard errors. No control of mean 0 averages further from it, whatever its skew.
+TRUSTED = 100
+#: In standard errors. A control of mean 0 averages further from it only if the run has missed a rare tail.
 _FAR = 6
+_SOME = "For only some of a study's controls, give True with results.sel(control=[...])"
 
 
-class _Unavailable(Absent):
+class ControlsUnavailable(Absent):
     """The run has no controls, or too few replicates for them."""
 
 
@@ -59,10 +60,10 @@ def controlled(
     if not isinstance(estimate, MonteCarlo):
         raise SettingError("estimate", type(estimate), "must be a statistic such as mean(results.estimate)")
     try:
-        if optional and results.sizes.get("replicate", 0) < _TRUSTED:
+        if optional and results.sizes.get("replicate", 0) < TRUSTED:
             return estimate
         return without(centred(results, controls), estimate)
-    except _Unavailable:
+    except ControlsUnavailable:
         if optional:
             return estimate
         raise
@@ -99,11 +100,11 @@ def without(luck: xr.DataArray, estimate: MonteCarlo) -> MonteCarlo:
 
 
 def centred(results: xr.Dataset, controls: Controls) -> xr.DataArray:
-    """The controls less their means, along `CONTROL`. One is 0 in each cell where it would bring bias."""
+    """The controls less their means, along `CONTROL`. One is 0 in each cell where it has gaps."""
     luck = _kept(results) if controls is True else _named(results, controls)
     count, least = luck.sizes["replicate"], _LEAST * (luck.sizes[CONTROL] + 1)
     if count < least:
-        raise _Unavailable(f"these controls need {least} replicates, and there are {count}")
+        raise ControlsUnavailable(f"these controls need {least} replicates, and there are {count}")
     status = results.get("control_status" if controls is True else "status", xr.DataArray(cells.OK))
     unrun = (status == cells.NOT_RUN).any(set(status.dims) - set(luck.dims)).reset_coords(drop=True)
     lost = ~np.isfinite(luck) & ~(unrun | results.coords.get(UNPLANNED, False))
@@ -112,13 +113,17 @@ def centred(results: xr.Dataset, controls: Controls) -> xr.DataArray:
     partial = lost.any("replicate") & ~lost.all("replicate")
     varies = luck.max("replicate") > luck.min("replicate")
     off = varies & (luck.sum("replicate") ** 2 > _FAR**2 * (luck**2).sum("replicate"))
-    for marked, fault in (
-        (partial, "missing or infinite in some replicates"),
-        (off, "far from its stated mean"),
-    ):
-        if names := names_of(marked):
-            warnings.warn(f"A control is not used in a cell where it is {fault}: {names}.", stacklevel=3)
-    return luck.where(varies & ~partial & ~off, 0.0).reset_coords(drop=True)
+    # Leaving it out only in such runs would bias the estimate, if its mean is right after all.
+    if names := names_of(off & ~partial):
+        raise InputError(
+            f"A control averages over {_FAR} standard errors from its stated mean: {names}. Either that "
+            "mean is wrong, or the control has rare extremes that these replicates missed. Correct it, leave "
+            "it out, or add replicates."
+        )
+    if names := names_of(partial):
+        text = f"A control is not used in a cell where it is missing or infinite in some replicates: {names}."
+        warnings.warn(text, stacklevel=3)
+    return luck.where(varies & ~partial, 0.0).reset_coords(drop=True)
 
 
 def names_of(luck: xr.DataArray) -> str:
@@ -132,8 +137,8 @@ def _kept(results: xr.Dataset) -> xr.DataArray:
         kept = results[CONTROLS]
         return (kept if CONTROL in kept.dims else kept.expand_dims(CONTROL)).reset_coords(drop=True)
     if "control_status" in results:
-        raise _Unavailable("the DGP's method controls gave no values; see simstudy.incidents(results)")
-    raise _Unavailable(
+        raise ControlsUnavailable("the DGP's method controls gave no values; see simstudy.incidents(results)")
+    raise ControlsUnavailable(
         'these results hold no controls: they need keep=["controls"] and a DGP that has controls(data), '
         "or variables named with their means"
     )
@@ -141,9 +146,13 @@ def _kept(results: xr.Dataset) -> xr.DataArray:
 
 def _named(results: xr.Dataset, controls: Controls) -> xr.DataArray:
     if not isinstance(controls, Mapping) or not controls:
-        raise SettingError("controls", controls, "must be True, or map each variable to its exact mean")
+        raise SettingError(
+            "controls", controls, f"must be True, or map each variable to its exact mean. {_SOME}"
+        )
     found = []
     for name, known in controls.items():
+        if name not in results and CONTROL in results.coords and name in results[CONTROL]:
+            raise SettingError("controls", name, f"is not a variable. {_SOME}")
         values = cells.variable(results, name).reset_coords(drop=True)
         if "procedure" in values.dims:  # an analysis that does not return it has that of the others
             values = values.fillna(values.sum("procedure") / values.count("procedure"))
@@ -189,6 +198,7 @@ def _regressed(estimate: MonteCarlo, luck: xr.DataArray) -> MonteCarlo:
 
 def _for_cells(luck: xr.DataArray, parts: xr.Dataset) -> xr.DataArray:
     """Those of the estimate's own cells. One that combines cells has the controls of them all."""
+    parts = parts.drop_vars(CONTROL, errors="ignore")  # which selecting a single control leaves on everything
     picked = {str(dim): parts[dim].item() for dim in luck.dims if dim in parts.coords and not parts[dim].ndim}
     luck = cells.pick(luck, **picked).reset_coords(drop=True).drop_vars(CONTROL, errors="ignore")
     luck = luck.reindex({dim: parts.indexes[dim] for dim in luck.indexes if dim in parts.indexes})

@@ -10,7 +10,7 @@ import xarray as xr
 
 from simstudy.analysis import cells, tallies, wild
 from simstudy.analysis.montecarlo import MonteCarlo
-from simstudy.names import CODED_NOTES, EXCLUDED, NOTES, OUTPUTS, PREFIXES
+from simstudy.names import CODED_NOTES, CONTROLS, EXCLUDED, NOTES, OUTPUTS, PREFIXES
 
 _LAST = ["replicate", "count", "message", "replay"]
 
@@ -36,7 +36,7 @@ def tidy(
         1  40  0.25
     """
     if isinstance(results, MonteCarlo):
-        results = results.summary()
+        results = results.summary().assign_attrs(results.parts.attrs)
     elif isinstance(results, xr.DataArray):
         results = results.to_dataset(
             name="value" if results.name in (None, *results.coords) else results.name
@@ -50,6 +50,8 @@ def tidy(
     order = list(dict.fromkeys(dim for name in names for dim in cells.variable(results, name).dims))
     chosen = results[names].drop_vars(tallies.COORDINATES, errors="ignore")
     frame = chosen.to_dataframe(order).reset_index() if order else chosen.expand_dims("row").to_dataframe()
+    if "value" in names and CONTROLS in results.attrs:
+        frame[CONTROLS] = results.attrs[CONTROLS]
     for name in CODED_NOTES if "text" in results else ():
         if name in frame:
             frame[name] = _texts(results, frame[name].to_numpy())

@@ -141,6 +141,7 @@ class Job(ABC):
         mcse: Callable[["xr.Dataset"], Any],
         *,
         pilot: int | None = None,
+        least: int = 2,
         n_jobs: int | None = None,
         time_limit: float | str | None = None,
         progress: bool | None = None,
@@ -149,12 +150,13 @@ class Job(ABC):
 
         mcse: gives a number, or an array whose largest value counts. See also `simstudy.planning.plan`.
         pilot: its number of replicates; by default what fits in ten seconds, from 30 to 2,000.
+        least: the fewest replicates to advise.
         time_limit: the time that one shard may take; by default an hour.
         """
         precision = checks.number("precision", precision, above=0)
         pilot = None if pilot is None else checks.whole("pilot", pilot, least=2)
         seconds = 3600.0 if time_limit is None else seconds_in("time_limit", time_limit)
-        return plan.plan(self, precision, mcse, pilot, seconds, Options(n_jobs, progress=progress))
+        return plan.plan(self, precision, mcse, pilot, least, seconds, Options(n_jobs, progress=progress))
 
     def replay(self, cell: int | Mapping[str, Any], replicate: int) -> dict[str, Values]:
         """Run one replicate in this process and return each part's values. A failure raises.

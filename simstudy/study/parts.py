@@ -1,17 +1,18 @@
 """What one part computes in one replicate: a method's estimates, its choice, or the outcomes of a fit."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from simstudy.adapters.dgps import controls_of
 from simstudy.core.data import Array
 from simstudy.core.method import Method
 from simstudy.core.outcome import Outcome
 from simstudy.core.problem import Problem
 from simstudy.core.result import NONE, Incidents, Reason, Result, Status, Values
 from simstudy.engine.run.stacking import Labelled
-from simstudy.errors import InputError, NotApplicable
+from simstudy.errors import NotApplicable
 from simstudy.losses import Loss
 from simstudy.names import CONTROL, CONTROLS
 from simstudy.streams import Stream
@@ -106,9 +107,7 @@ def measure(models: Models, outcomes: Sequence[Outcome], replicate: Replicate) -
 
 def controls(replicate: Replicate) -> Values:
     assert replicate.truth is not None
-    named = replicate.truth.dgp.controls(replicate.data)
-    if not isinstance(named, Mapping) or any(np.ndim(value) for value in named.values()):
-        raise InputError("controls(data) must return a dict of single numbers, such as {'xbar': 0.1}")
+    named = controls_of(replicate.truth.dgp, replicate.data)
     values = np.array(list(named.values()), dtype=float)
     return {CONTROLS: Labelled.of(CONTROLS, values, {CONTROL: np.array(list(named))})} if named else {}
 

@@ -7,6 +7,7 @@ import xarray as xr
 import simstudy as ss
 from simstudy import dgps, estimators, methods
 from simstudy.analysis import concat, controlled, controls_note, correlation, mean, median, rmse, sd, variance
+from simstudy.planning import plan
 from simstudy.report import table
 
 KNOWN = {"x": 0.0, "square": 1.0}
@@ -98,7 +99,6 @@ def test_the_order_of_adjusting_and_combining_does_not_matter_and_the_note_stays
     [
         (lambda x: x.where(x < 1.5), 0, "missing or infinite"),
         (lambda x: x.where(x < 1.5, np.inf), 0, "missing or infinite"),
-        (lambda x: x, 1, "far from its stated mean"),
     ],
 )
 def test_a_control_that_would_bring_bias_is_not_used(spoil, known, warning):
@@ -108,6 +108,13 @@ def test_a_control_that_would_bring_bias_is_not_used(spoil, known, warning):
         found = controlled(plain, results.assign(x=spoil(results["x"])), {"x": known})
     xr.testing.assert_allclose(found.summary(), plain.summary())
     assert not table(found).note
+
+
+def test_a_control_far_from_its_mean_is_refused_rather_than_dropped():
+    """Dropping it only in the runs that miss a rare extreme would bias the mean."""
+    results = studies(1, 500).isel(study=0)
+    with pytest.raises(ss.InputError, match="from its stated mean: x"):
+        controlled(mean(results["y"]), results, {"x": 1, "square": 1}, optional=True)
 
 
 def test_an_estimate_of_some_replicates_keeps_its_meaning():
@@ -235,3 +242,18 @@ def test_a_selections_means_are_those_of_controlled():
     assert (bias["mcse"] < 0.8 * plain["mcse"].sel(measure="bias")).all()
     assert "Controls: noise" in table(adjusted).note
     assert "Controls" not in table(plain).note
+    for each in (adjusted[["value", "mcse"]], expected):
+        assert ss.tidy(each)["controls"].str.startswith("noise").all()
+    assert "controls" not in ss.tidy(adjusted)
+    one, listed = (ss.summarize(results.sel(control=x), controls=True) for x in ("noise", ["noise"]))
+    np.testing.assert_array_equal(one["value"], listed["value"])
+    with pytest.raises(ss.InputError, match=r"sel\(control="):
+        ss.summarize(results, controls={"noise": 0})
+    assert plan(study, 10, controls=True, pilot=30, n_jobs=1).replicates == 100
+
+
+def test_a_pick_without_a_complexity_is_not_lost():
+    models = {"ols": estimators.OLS(), "ridge": estimators.Ridge([1, 5])}
+    picks = ss.selection(ss.Study(dgps.Linear(30, 5), models, {"loo": methods.LOO()}, replicates=30).run(1))
+    assert 0 < picks["count"].sel(measure="complexity").item() == (picks["choice"] != "ols").sum() < 30
+    assert "lost_replicates" not in picks

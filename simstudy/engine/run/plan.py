@@ -55,6 +55,7 @@ def plan(
     precision: float,
     mcse: Callable[["xr.Dataset"], Any],
     pilot: int | None,
+    least: int,
     shard_seconds: float,
     options: Options,
 ) -> Plan:
@@ -77,7 +78,7 @@ def plan(
     if not largest:
         advice = "Try a larger pilot, another measure or a target."
         raise InputError(f"Every MCSE of the pilot is 0 or undefined, so it cannot give a count. {advice}")
-    replicates = max(2, math.ceil(pilot * (largest / precision) ** 2))
+    replicates = max(least, math.ceil(pilot * (largest / precision) ** 2))
     seconds, size = run.ledger.cpu_seconds * replicates / pilot, run.ledger.footprint.size(replicates)
     cores, shards = options.n_jobs or allotted_cores(), max(1, math.ceil(seconds / shard_seconds))
     memory, disk = WORKING_COPIES * size, 2 * size  # the store and results.nc each hold the values

@@ -17,6 +17,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.interpolate import make_smoothing_spline
 from sklearn import linear_model as lm
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -37,6 +38,8 @@ from simstudy import estimators as ours
 SHAPES = [
     (23, 1), (83, 12), (67, 2000), (503, 150), (3001, 1), (3001, 37), (4001, 3), (100_000, 1), (100_000, 11),
 ]  # fmt: skip
+#: In seconds. A shorter time is lost in the noise of the fixed cost.
+SHORTEST = 0.01
 PENALTIES = [0.5, 0.2, 0.1, 0.05]
 STANDARDISED = ("Ridge path", "Lasso path", "KNN", "Logistic", "LogisticLasso", "NadarayaWatson")
 #: By loss, a model whose run shows the fixed cost: that of starting, and of drawing the data.
@@ -178,7 +181,8 @@ def runner(dgp: Any, estimator: Any, chosen: dict[str, Any], **options: Any) -> 
     return lambda: study.run(n_jobs=1, progress=False)
 
 
-def report(label: str, run: Callable[[], Any], fixed: float, peer: float | None) -> None:
+def report(label: str, run: Callable[[], Any], fixed: float, peer: float | None) -> float | None:
+    """Print a line, and return its ratio if it has one that can be trusted."""
     results = run()
     tracemalloc.start()
     run()
@@ -186,12 +190,19 @@ def report(label: str, run: Callable[[], Any], fixed: float, peer: float | None)
     tracemalloc.stop()
     if "status" in results and (results["status"] != 0).all():
         print(f"{label:52} not run: {results['text'].values[-1]}")
-        return
+        return None
     own = max(seconds(run) - fixed, 1e-4)
-    ratio = (
-        "" if peer is None else f"{peer / own:10.1f}x" + ("  SLOW" if own > 0.01 and peer < 2 * own else "")
-    )
-    print(f"{label:52} {1e3 * own:10.1f} ms {memory:8.0f} MB {ratio}", flush=True)
+    ratio = peer / own if peer and own > SHORTEST else None
+    shown = "" if ratio is None else f"{ratio:10.1f}x" + "  SLOW" * (ratio < 2)
+    print(f"{label:52} {1e3 * own:10.1f} ms {memory:8.0f} MB {shown}", flush=True)
+    return ratio
+
+
+def summary(ratios: list[tuple[int, int, str, float | None]]) -> None:
+    frame = pd.DataFrame(ratios, columns=["n", "p", "method", "ratio"]).dropna()
+    if len(frame):
+        print(frame.pivot_table("ratio", ["n", "p"], "method", "median").round(1).to_string())
+        print(f"{len(frame)} ratios, of which {(frame['ratio'] >= 2).sum()} are at least 2")
 
 
 def wanted(label: str, words: list[str]) -> bool:
@@ -199,6 +210,7 @@ def wanted(label: str, words: list[str]) -> bool:
 
 
 def resampling(words: list[str]) -> None:
+    ratios = []
     for n, p in SHAPES:
         for name, estimator, refit in pairs(n, p):
             dgp, loss = suited(name, estimator, n, p)
@@ -208,7 +220,9 @@ def resampling(words: list[str]) -> None:
                     continue
                 fixed = seconds(runner(dgp, NO_INPUTS[loss], {"m": methods.Apparent()}, loss=loss))
                 peer = refit and splits * one_split(refit, dgp.sample(np.random.default_rng(0), n), held)
-                report(label, runner(dgp, estimator, {"m": method}, loss=loss), fixed, peer)
+                ratio = report(label, runner(dgp, estimator, {"m": method}, loss=loss), fixed, peer)
+                ratios.append((n, p, scheme, ratio))
+    summary(ratios)
 
 
 def suited(name: str, estimator: Any, n: int, p: int) -> tuple[Any, str]:

@@ -54,7 +54,7 @@ def offers(dgp: Any, name: str) -> bool:
 
 def controls_of(dgp: DGP, data: Data) -> Mapping[str, float]:
     named = dgp.controls(data)
-    if not isinstance(named, Mapping) or any(np.ndim(value) for value in named.values()):
+    if not isinstance(named, Mapping) or any(type(x) is not float and np.ndim(x) for x in named.values()):
         raise InputError("controls(data) must return a dict of single numbers, such as {'xbar': 0.1}")
     return named
 

@@ -77,7 +77,11 @@ class SplitBatch:
 
     def train(self, split: int) -> Array:
         """One split's training rows, ascending, with their repeats."""
-        return np.repeat(np.arange(self.n), self.part(split, split + 1).training_counts()[0])
+        if self.counts is not None:
+            return np.arange(self.n).repeat(self.counts[split])
+        held = np.zeros(self.n, dtype=bool)
+        held[self.test[self.span(split)]] = True
+        return (~held).nonzero()[0]
 
     def training_counts(self) -> Array:
         """`counts`, also where it is implied. It is splits by rows: take `chunks` first."""
@@ -118,7 +122,7 @@ class SplitBatch:
 
 def require_rows(trained: ArrayLike) -> None:
     """`trained` is true, or a count, for each split that has training rows."""
-    if not np.all(trained):
+    if not (trained if isinstance(trained, int) else np.all(trained)):
         raise NotApplicable("a split leaves no rows to train on")
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from simstudy.core.data import Array, Data
 from simstudy.core.law import Law
-from simstudy.kernels.orthogonal import centred
+from simstudy.kernels.orthogonal import centred, whiten
 
 
 def noise_controls(law: Law, data: Data) -> dict[str, float]:
@@ -30,12 +30,18 @@ def residual_controls(
         X: The inputs. It is not used if a fit to it would leave no residuals.
     """
     n = len(noise)
-    variance = np.broadcast_to(variance, n)
+    variance = np.zeros(n) + variance
     controls = {"noise": np.vdot(noise, noise) - variance.sum(), "noise_by_signal": np.vdot(noise, signal)}
     if X is not None and X.shape[1] + 1 < n:
-        basis = np.linalg.qr(centred(X, True)[0])[0]
-        controls["fitted_noise"] = np.square(noise.T @ basis).sum() - variance @ np.square(basis).sum(axis=1)
+        along = noise.T @ (basis := _basis(X))
+        controls["fitted_noise"] = np.vdot(along, along) - np.vdot(basis * variance[:, None], basis)
     return {name: float(total.real) / n for name, total in controls.items()}
+
+
+def _basis(X: Array) -> Array:
+    """Orthonormal columns that span the inputs and a constant. Cholesky's way is the quick one."""
+    basis, *_, error = whiten(X, np.zeros(len(X)), 0.0, True)
+    return basis if error < np.inf else np.linalg.qr(centred(X, True)[0])[0]
 
 
 def _noise(law: Law, data: Data) -> Array:

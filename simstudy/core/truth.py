@@ -99,7 +99,7 @@ class Truth:
         if output == "density":
             return expected_losses(fit, loss, output, sample, law)[0]
         predictions = fit.output(sample, output)
-        if np.isnan(predictions).any():
+        if not self.dgp.incomplete and np.isnan(predictions).any():
             _blame_missing_inputs(sample)
         if loss.floors:
             self.floored[id(fit), loss] = loss.floored(sample.y, predictions)

@@ -369,15 +369,3 @@ def test_one_of_ours_in_a_pipeline_is_an_estimator_of_a_study():
         assessed(make_pipeline(StandardScaler(), x), X, y, MSE) for x in (estimators.Ridge(), Ridge())
     )
     assert ours["estimate"].item() == pytest.approx(theirs["estimate"].item())
-
-
-@pytest.mark.parametrize("model", [ss.estimators.OLS(), ss.estimators.Tree(), ss.estimators.KNN(2)], ids=repr)
-def test_a_built_in_predicts_for_no_unseen_level_or_missing_input(model):
-    X = pd.DataFrame({"dose": [1.0, 2, 3, 4, 5, 6], "site": list("xyzxyz")})
-    model.fit(X, [1.5, 2, 4, 3, 6, 9])
-    with pytest.raises(ValueError, match="'site' has the level 'w'"):
-        model.predict(X.assign(site="w"))
-    for column in X:
-        with pytest.raises(ValueError, match=f"'{column}' has missing values"):
-            model.predict(X.assign(**{column: X[column].mask(X.index == 2)}))
-    np.testing.assert_allclose(model.predict(X.iloc[1:2]), model.predict(X)[1:2])

@@ -122,7 +122,7 @@ class SplitBatch:
 
 def require_rows(trained: ArrayLike) -> None:
     """`trained` is true, or a count, for each split that has training rows."""
-    if not (trained if isinstance(trained, int) else np.all(trained)):
+    if not np.asarray(trained).all():
         raise NotApplicable("a split leaves no rows to train on")
 
 

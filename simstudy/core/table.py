@@ -105,10 +105,10 @@ class Table:
         for at in sorted(self.levels.keys() ^ other.levels.keys()):
             column = self.given.iloc[:, at].dropna()
             if not column.isin(other.levels.get(at, [])).all():
-                kinds = ("categories or text", "numbers")[:: 1 if at in self.levels else -1]
-                raise InputError(
-                    f"the column {column.name!r} holds {kinds[0]}, but the fit has {kinds[1]} there"
+                new, old = (
+                    "categories or text" if at in each.levels else "numbers" for each in (self, other)
                 )
+                raise InputError(f"the column {column.name!r} holds {new}, but the fit has {old} there")
         return Table(self.given, like=other) if other.levels or self.levels else self
 
     def require_known_levels(self) -> None:
